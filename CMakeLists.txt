@@ -95,6 +95,8 @@ if(TARGET grebe-index-hbase)
   add_dependencies(generated hbase_messages)
 endif()
 
+add_subdirectory(python)
+
 if(GREBE_TESTS)
   enable_testing()
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)

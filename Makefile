@@ -37,7 +37,7 @@ test:
 	$(call configure,ON)
 	$(compile)
 	cd "$(BUILD)" && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
-	"$(PYTHON)" -m pytest tests/e2e --numprocesses $(JOBS) $(ARGS)
+	"$(PYTHON)" -m pytest tests/e2e tests/python --numprocesses $(JOBS) $(ARGS)
 
 # One JVM can load only one Hudi bundle, so each release has its own run. Unless GREBE_THOROUGH is set, the older ones
 # get only the tests in which they differ most.

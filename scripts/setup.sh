@@ -35,6 +35,12 @@ apt_packages() {
 # Installs package $2 unless command $1 is already there, from whatever source.
 apt_command() { has "$1" || apt_packages "$2"; }
 
+# A Python from pyenv or conda brings its own.
+python_headers() {
+    apt_command python3 python3
+    [ -f "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h" ] || apt_packages python3-dev
+}
+
 # Installs scripts/requirements/$1.txt. The copy kept in the venv tells whether the pins have changed since.
 python_packages() {
     local pins=$root/scripts/requirements/$1.txt
@@ -123,6 +129,7 @@ for part in "$@"; do
         apt_packages libc6-dev libzstd-dev libsnappy-dev liblz4-dev libbrotli-dev libdeflate-dev libxxhash-dev \
             zlib1g-dev libjansson-dev tzdata libhiredis-dev libssl-dev libmariadb-dev libsqlite3-dev \
             libprotobuf-c-dev protobuf-c-compiler libzookeeper-mt-dev
+        python_headers
         ;;
     python) apt_command python3 python3 ;;
     test)

@@ -6,14 +6,14 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tools=$GREBE_CACHE/venv/bin
-c_files() { find include src cli plugins tests examples -name "$1" -print0; }
+c_files() { find include src cli plugins python tests examples -name "$1" -print0; }
 
 case ${1:-} in
 check)
     c_files '*.[ch]' | xargs -0 clang-format --dry-run --Werror
     "$tools/ruff" format --check
     "$tools/ruff" check
-    "$tools/mypy" --strict bench examples scripts
+    "$tools/mypy" --strict bench examples python/grebe scripts
     c_files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$GREBE_BUILD" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
     echo "clang-format, ruff, mypy and clang-tidy found nothing"

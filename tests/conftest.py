@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import os
+import sys
 
 import pytest
 
@@ -10,8 +12,13 @@ pytest.register_assert_rewrite("support")
 from support.command import Grebe  # noqa: E402
 from support.indexes import SERVED, IndexedTable  # noqa: E402
 from support.library import Library, needs_preloading  # noqa: E402
+from support.paths import BUILD  # noqa: E402
 from support.servers import SERVERS  # noqa: E402
 from support.table import Table  # noqa: E402
+
+# The Python package of the build, for this process and those that it starts.
+sys.path.insert(0, str(BUILD / "python"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, (sys.path[0], os.environ.get("PYTHONPATH"))))
 
 
 @pytest.fixture

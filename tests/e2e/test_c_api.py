@@ -31,7 +31,7 @@ if needs_preloading():
             "ASAN_OPTIONS": "detect_leaks=0",
         }
         result = subprocess.run(
-            [sys.executable, "-m", "pytest", "-s", "-m", "library", ROOT / "tests/e2e"],
+            [sys.executable, "-m", "pytest", "-s", "-m", "library", ROOT / "tests/e2e", ROOT / "tests/python"],
             env=environment,
             capture_output=True,
             text=True,

@@ -1,0 +1,22 @@
+# The Python package. It can be imported in place, with PYTHONPATH=BUILD/python.
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(WARNING "The Python package is not built. It needs: python3-dev, 3.11 or later")
+  return()
+endif()
+
+file(GLOB NATIVE_SOURCES CONFIGURE_DEPENDS native/*.c)
+add_library(grebe_python MODULE ${NATIVE_SOURCES})
+target_link_libraries(grebe_python PRIVATE grebe Python::Module Threads::Threads)
+set_target_properties(grebe_python PROPERTIES PREFIX "" OUTPUT_NAME _native.abi3 LIBRARY_OUTPUT_DIRECTORY grebe)
+
+file(GLOB_RECURSE OLD_LINKS ${CMAKE_CURRENT_BINARY_DIR}/grebe/*.py)
+if(OLD_LINKS)
+  file(REMOVE ${OLD_LINKS})
+endif()
+file(GLOB_RECURSE MODULES CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} grebe/*.py grebe/*.pyi grebe/py.typed)
+foreach(module ${MODULES})
+  get_filename_component(folder ${CMAKE_CURRENT_BINARY_DIR}/${module} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/${module} ${CMAKE_CURRENT_BINARY_DIR}/${module} SYMBOLIC)
+endforeach()

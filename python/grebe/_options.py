@@ -1,0 +1,136 @@
+"""Keyword arguments, and the library's options that they stand for."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from grebe import _native
+from grebe._errors import UsageError
+
+Path = str | os.PathLike[str]
+Names = str | Sequence[str]
+OptionValue = str | int | float | bool | os.PathLike[str]
+
+
+class Common(TypedDict, total=False):
+    """What every call that does work takes."""
+
+    threads: int | None
+    memory: int | str | None
+    options: Mapping[str, OptionValue] | None
+    config: Path | None
+
+
+class Settings(Common, total=False):
+    """What a table is opened with."""
+
+    key: Names | None
+    partition: Names | None
+    order_by: Names | None
+    merge_mode: Literal["event-time", "commit-time"] | None
+    type: Literal["cow", "mor"] | None
+    table_version: Literal[6, 8, 9] | None
+    index: Path | None
+    index_url: str | None
+    drop_metadata_table: bool | None
+
+
+class Reading(Common, total=False):
+    """How files are read."""
+
+    format: Literal["parquet", "csv", "tsv", "jsonl", "mysql", "debezium"] | None
+    types: str | Mapping[str, str] | None
+    encoding: str | None
+    delimiter: str | None
+    skip_lines: int | None
+    no_header: bool | None
+    null: Names | None
+    timezone: str | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    decimal_mark: Literal["point", "comma"] | None
+
+
+class Writing(Reading, total=False):
+    """What every write takes."""
+
+    checkpoint: str | None
+    rejects: Path | None
+
+
+class Upserting(Writing, total=False):
+    delete_when: str | None
+    partial: bool | None
+    skip_unchanged: bool | None
+
+
+# Each keyword is named after the command's flag.
+OPTION_NAMES = {
+    "threads": "grebe.threads",
+    "memory": "grebe.memory",
+    "key": "hoodie.datasource.write.recordkey.field",
+    "partition": "hoodie.datasource.write.partitionpath.field",
+    "order_by": "hoodie.datasource.write.precombine.field",
+    "merge_mode": "hoodie.record.merge.mode",
+    "type": "hoodie.datasource.write.table.type",
+    "table_version": "hoodie.write.table.version",
+    "index": "hoodie.index.type",
+    "index_url": "grebe.index.url",
+    "drop_metadata_table": "grebe.drop.metadata.table",
+    "format": "grebe.input.format",
+    "types": "grebe.input.types",
+    "encoding": "grebe.input.encoding",
+    "delimiter": "grebe.input.delimiter",
+    "skip_lines": "grebe.input.skip.lines",
+    "no_header": "grebe.input.no.header",
+    "null": "grebe.input.null",
+    "timezone": "grebe.input.timezone",
+    "date_order": "grebe.input.date.order",
+    "decimal_mark": "grebe.input.decimal.mark",
+    "checkpoint": "grebe.write.checkpoint",
+    "rejects": "grebe.write.rejects",
+    "delete_when": "grebe.write.delete.when",
+    "partial": "grebe.write.partial",
+    "skip_unchanged": "grebe.write.skip.unchanged",
+}
+
+
+def check_keywords(function: str, given: Mapping[str, object], known: Any) -> None:
+    """`known` is one of the TypedDicts above, which Python itself does not enforce."""
+    for keyword in given.keys() - known.__optional_keys__:
+        raise TypeError(f"{function}() got an unexpected keyword argument {keyword!r}")
+
+
+def _spell(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, str | int | float):
+        return str(value)
+    if isinstance(value, os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, Mapping):
+        return ",".join(f"{column}:{kind}" for column, kind in value.items())
+    if isinstance(value, Sequence) and all(isinstance(item, str) for item in value):
+        if any("," in item for item in value):
+            raise UsageError(f"{name}: an item of the list holds a comma")
+        return ",".join(value)
+    raise TypeError(f"{name} cannot be {type(value).__name__}")
+
+
+def _apply(options: "_native.Options", keywords: Mapping[str, Any]) -> None:
+    """As with the command, keywords win over `options`, and both over `config`."""
+    if keywords.get("config") is not None:
+        _native.options_load(options, os.fsencode(keywords["config"]))
+    for name, value in (keywords.get("options") or {}).items():
+        _native.options_set(options, name, os.fsencode(_spell(name, value)))
+    for keyword, name in OPTION_NAMES.items():
+        if keywords.get(keyword) is not None:
+            _native.options_set(options, name, os.fsencode(_spell(keyword, keywords[keyword])))
+
+
+def make_options(keywords: Mapping[str, Any], beneath: Mapping[str, Any] | None = None) -> "_native.Options":
+    """`beneath` are a table's own keywords. `keywords` win over them, and their notes are not repeated."""
+    options = _native.options_new()
+    _apply(options, beneath or {})
+    _native.options_listen(options)
+    _apply(options, keywords)
+    return options

@@ -1,0 +1,86 @@
+"""Rows on their way in and out, and files of them."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol, Self, Unpack
+
+from grebe import _native
+from grebe._options import Common, Path, Reading, check_keywords, make_options
+
+
+class ArrowStream(Protocol):
+    """Rows of the Arrow PyCapsule interface."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Input = ArrowStream | Path | Sequence[Path]
+
+
+class Rows:
+    """A stream of rows that can be read once, by anything that takes the Arrow PyCapsule interface."""
+
+    def __init__(self, source: "_native.Source") -> None:
+        self._source = source
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
+        """The rows keep their own types, as the interface allows."""
+        return _native.rows_stream(self._source)
+
+    def close(self) -> None:
+        """Frees rows that will not be read. Dropping the last reference does the same."""
+        _native.rows_close(self._source)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def _without_row_labels(frame: Any) -> Any:
+    """PyArrow would store a filtered frame's labels as a column, and drop a named index that is a range."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    return (frame.reset_index(named) if named else frame).reset_index(drop=True)
+
+
+def _files(paths: Path | Sequence[Path], options: "_native.Options") -> Rows:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return Rows(_native.files_read(tuple(map(os.fsencode, listed)), options))
+
+
+def stream_of(rows: Input, options: "_native.Options") -> "_native.Stream":
+    """The capsule of a data frame, or of files as `options` reads them."""
+    given: Any = rows
+    if isinstance(given, getattr(sys.modules.get("pandas"), "DataFrame", ())):
+        given = _without_row_labels(given)
+    elif isinstance(given, str | os.PathLike) or (
+        isinstance(given, list | tuple) and all(isinstance(path, str | os.PathLike) for path in given)
+    ):
+        given = _files(given, options)
+    if not hasattr(given, "__arrow_c_stream__"):
+        raise TypeError(
+            f"expected paths, or rows with __arrow_c_stream__ such as a data frame, not {type(rows).__name__}"
+        )
+    stream: _native.Stream = given.__arrow_c_stream__()
+    return stream
+
+
+def read_files(paths: Path | Sequence[Path], **keywords: Unpack[Reading]) -> Rows:
+    """The rows of Parquet, CSV, TSV or JSON Lines files, in order. A folder means its files."""
+    check_keywords("read_files", keywords, Reading)
+    return _files(paths, make_options(keywords))
+
+
+def write_file(
+    rows: Input,
+    path: Path,
+    *,
+    format: Literal["parquet", "csv", "tsv", "jsonl", "table"] | None = None,
+    **keywords: Unpack[Common],
+) -> None:
+    """Writes rows to a file, which is replaced only once the new one is whole. The format goes by its name."""
+    check_keywords("write_file", keywords, Common)
+    options = make_options(keywords)
+    _native.files_write(stream_of(rows, options), os.fsencode(path), format, options)
