@@ -9,6 +9,12 @@ static json_t *time_or_null(const grebe_time *time) {
     return grebe_time_is_set(time) ? json_string(time->text) : json_null();
 }
 
+static grebe_status open_work(grebe_work *w, const grebe_upkeep *upkeep, bool may_create, grebe_error *err) {
+    grebe_status st = grebe_work_open(w, upkeep->base, upkeep->options, may_create, upkeep->job, err);
+    w->crew = upkeep->crew;
+    return st;
+}
+
 static grebe_status clean_and_archive(grebe_work *w, grebe_services *s, grebe_error *err) {
     GREBE_TRY(grebe_service_clean(w, s, err));
     return grebe_service_archive(w, s, err);
@@ -28,7 +34,7 @@ static grebe_status resume(grebe_work *w, const grebe_upkeep *upkeep, grebe_serv
         return st == GREBE_OK ? st : grebe_fail(err, st, "%s", why.message);
     grebe_job_note(upkeep->job, "%s", why.message);
     grebe_work_free(w);
-    return grebe_work_open(w, upkeep->base, upkeep->options, false, upkeep->job, err);
+    return open_work(w, upkeep, false, err);
 }
 
 grebe_status grebe_upkeep_write(const grebe_upkeep *upkeep, json_t **report, grebe_error *err) {
@@ -36,8 +42,7 @@ grebe_status grebe_upkeep_write(const grebe_upkeep *upkeep, json_t **report, gre
     grebe_work w;
     grebe_services s = {.automatic = true};
     grebe_error why;
-    grebe_status st =
-        grebe_work_open(&w, upkeep->base, upkeep->options, upkeep->operation != GREBE_DELETE, upkeep->job, err);
+    grebe_status st = open_work(&w, upkeep, upkeep->operation != GREBE_DELETE, err);
     if (st == GREBE_OK) st = resume(&w, upkeep, &s, err);
     if (st == GREBE_OK) st = grebe_write(&w, upkeep->operation, upkeep->input, report, err);
     double written = grebe_clock_seconds();
@@ -59,7 +64,7 @@ grebe_status grebe_upkeep_compact(const grebe_upkeep *upkeep, json_t **report, g
     double started = grebe_clock_seconds();
     grebe_work w;
     grebe_services s = {0};
-    grebe_status st = grebe_work_open(&w, upkeep->base, upkeep->options, false, upkeep->job, err);
+    grebe_status st = open_work(&w, upkeep, false, err);
     if (st == GREBE_OK) st = grebe_service_compact(&w, &s, err);
     if (st == GREBE_OK)
         *report = json_pack("{so sI sI sI sI sI sf}", "instants", grebe_json_strings(&s.compactions), "logs_folded",
@@ -75,7 +80,7 @@ grebe_status grebe_upkeep_clean(const grebe_upkeep *upkeep, json_t **report, gre
     double started = grebe_clock_seconds();
     grebe_work w;
     grebe_services s = {0};
-    grebe_status st = grebe_work_open(&w, upkeep->base, upkeep->options, false, upkeep->job, err);
+    grebe_status st = open_work(&w, upkeep, false, err);
     if (st == GREBE_OK) st = clean_and_archive(&w, &s, err);
     if (st == GREBE_OK)
         *report = json_pack("{so so sI sI sI sf}", "instant", time_or_null(&s.clean), "retained_from",

@@ -15,7 +15,8 @@ typedef struct grebe_upkeep {
     unsigned flags;            /* For a repair. */
     const char *instant;       /* For a rollback. May be NULL. */
     grebe_operation operation; /* For a write, */
-    grebe_input *input;        /* which is not bound yet. */
+    grebe_input *input;        /* which is not bound yet; */
+    grebe_crew *crew;          /* or else those who have the rows. They also carry out compactions. */
 } grebe_upkeep;
 
 /* A write, and then the table services that are due. `report` is left NULL if there is no memory for it. */

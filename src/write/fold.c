@@ -142,6 +142,8 @@ grebe_status grebe_fold_logs(const grebe_work *w, const grebe_file_plan *plan, c
                                   .slice = plan->slice,
                                   .will_grow = plan->will_grow,
                                   .carries_meta = true,
+                                  .number = plan->number,
+                                  .draft = plan->draft,
                                   .file_id = plan->file_id,
                                   .name = plan->name},
                          .part.partition = plan->part->partition};

@@ -67,14 +67,14 @@ static grebe_status append(void *writer, const grebe_column *column, size_t firs
     return grebe_pq_column_append(writer, column, first, count, err);
 }
 
-/* A sequence number is "<time>_<task>_<counter>". An update counts as the row that it replaces, and inserts go on
+/* A sequence number is "<time>_<file>_<counter>". An update counts as the row that it replaces, and inserts go on
  * from the stored rows. */
 static void append_sequence_numbers(const grebe_group *g, uint64_t first, size_t count, grebe_column *out) {
     uint8_t text[2 * GREBE_BUF_SLACK] = {0};
     size_t size = strlen(g->work->time.text);
     memcpy(text, g->work->time.text, sizeof g->work->time.text);
     text[size++] = '_';
-    size += grebe_text_digits(g->task, text + size);
+    size += grebe_text_digits(g->plan->number, text + size);
     text[size++] = '_';
     size_t prefix = size;
     if (out->offsets.size == 0) grebe_buf_u32(&out->offsets, 0);

@@ -8,7 +8,6 @@
 typedef struct grebe_group {
     const grebe_work *work;
     const grebe_file_plan *plan;
-    size_t task;                 /* The plan's number, which sets its sequence numbers apart. */
     const grebe_pq_file *stored; /* NULL for a new file group. */
     size_t first_stored, stored_count;
     uint64_t kept_rows;

@@ -6,7 +6,7 @@
 
 typedef struct collection {
     const grebe_work *work;
-    grebe_ledger ledger;
+    grebe_ledger *ledger;
     bool all_updates;
     _Atomic size_t next_file;
 } collection;
@@ -44,17 +44,17 @@ static grebe_status claim_file(collector *c, const grebe_file_plan *plan, grebe_
 static grebe_status claim_files(void *context, size_t task, grebe_error *err) {
     (void)task;
     collection *all = context;
-    collector c = {.all = all, .pen.ledger = &all->ledger};
+    collector c = {.all = all, .pen.ledger = all->ledger};
     grebe_status st = GREBE_OK;
     for (size_t i = 0; st == GREBE_OK && (i = all->next_file++) < grebe_work_file_count(all->work);)
         st = claim_file(&c, grebe_work_file(all->work, i), err);
     return grebe_pen_close(&c.pen, st, err);
 }
 
-grebe_status grebe_index_changes_send(grebe_work *w, grebe_store *store, grebe_error *err) {
-    collection all = {.work = w,
-                      .ledger = {.snapshot = w->snapshot, .job = w->job, .store = store, .global = w->index.global},
-                      .all_updates = grebe_store_is(store, GREBE_INDEX_ALL_UPDATES)};
+grebe_status grebe_index_changes_collect(grebe_work *w, grebe_store *store, grebe_ledger *ledger, grebe_sender *sender,
+                                         grebe_error *err) {
+    *ledger = (grebe_ledger){.snapshot = w->snapshot, .job = w->job, .store = store, .global = w->index.global};
+    collection all = {.work = w, .ledger = ledger, .all_updates = grebe_store_is(store, GREBE_INDEX_ALL_UPDATES)};
     uint64_t claims = 0;
     uint64_t largest = 0;
     for (size_t i = 0, here = 0; i < grebe_work_file_count(w); i++) {
@@ -65,13 +65,20 @@ grebe_status grebe_index_changes_send(grebe_work *w, grebe_store *store, grebe_e
         claims += own;
         largest = grebe_max(largest, here += own);
     }
-    grebe_sender sender = {.sends_unmoved = all.all_updates,
-                           .checks_inserts = w->operation == GREBE_INSERT && store->mark.at.latest.text[0] != '\0'};
-    grebe_status st = grebe_ledger_init(&all.ledger, claims, largest, err);
-    if (st == GREBE_OK) st = grebe_job_begin(w->job, "updating the index", claims, err);
-    if (st == GREBE_OK && claims > 0)
-        st = grebe_pool_run(w->job->pool, grebe_pool_threads(w->job->pool), claim_files, &all, err);
-    if (st == GREBE_OK) st = grebe_sync_finish(store, &(grebe_point){.latest = w->time}, &all.ledger, sender, err);
-    grebe_ledger_free(&all.ledger);
+    bool had_commits = grebe_timeline_last_commit(&w->snapshot->timeline) != NULL;
+    *sender =
+        (grebe_sender){.sends_unmoved = all.all_updates, .checks_inserts = w->operation == GREBE_INSERT && had_commits};
+    GREBE_TRY(grebe_ledger_init(ledger, claims, largest, err));
+    GREBE_TRY(grebe_job_begin(w->job, "updating the index", claims, err));
+    return claims == 0 ? GREBE_OK
+                       : grebe_pool_run(w->job->pool, grebe_pool_threads(w->job->pool), claim_files, &all, err);
+}
+
+grebe_status grebe_index_changes_send(grebe_work *w, grebe_store *store, grebe_error *err) {
+    grebe_ledger ledger;
+    grebe_sender sender;
+    grebe_status st = grebe_index_changes_collect(w, store, &ledger, &sender, err);
+    if (st == GREBE_OK) st = grebe_sync_finish(store, &(grebe_point){.latest = w->time}, &ledger, sender, err);
+    grebe_ledger_free(&ledger);
     return st;
 }

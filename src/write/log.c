@@ -12,7 +12,6 @@
 typedef struct logger {
     const grebe_work *work;
     grebe_file_plan *plan;
-    size_t task;
     grebe_block block;
     grebe_output *out;
     grebe_column keys; /* Still to be deleted. */
@@ -54,7 +53,6 @@ static grebe_status write_rows(logger *l, const grebe_file_plan *rows, grebe_err
     for (uint64_t done = 0; done < rows->inserts && st == GREBE_OK; done += most) {
         grebe_group group = {.work = l->work,
                              .plan = rows,
-                             .task = l->task,
                              .first_insert = rows->first_insert + done,
                              .inserts = grebe_min(most, rows->inserts - done),
                              .first_number = l->rows};
@@ -105,11 +103,10 @@ static grebe_status write_runs(logger *l, grebe_part *parts, grebe_file_plan *ru
     return GREBE_OK;
 }
 
-grebe_status grebe_log_write(const grebe_work *w, size_t task, const char *schema, grebe_output *out,
+grebe_status grebe_log_write(const grebe_work *w, grebe_file_plan *plan, const char *schema, grebe_output *out,
                              grebe_error *err) {
     logger l = {.work = w,
-                .plan = grebe_work_file(w, task),
-                .task = task,
+                .plan = plan,
                 .block = {.time = w->time, .schema = grebe_bytes_of(schema)},
                 .out = out,
                 .keys.field = &grebe_meta_fields[GREBE_META_KEY]};

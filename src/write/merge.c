@@ -10,7 +10,6 @@
 typedef struct merger {
     grebe_work *work;
     grebe_file_plan *plan;
-    size_t task;
     const char *avro_schema;
     grebe_pq_file *stored;
     grebe_buf groups; /* Of grebe_group. */
@@ -44,8 +43,7 @@ static grebe_group *last_group(const merger *m) {
 }
 
 static grebe_status add_group(merger *m, size_t first_stored, grebe_error *err) {
-    grebe_group group = {
-        .work = m->work, .plan = m->plan, .task = m->task, .stored = m->stored, .first_stored = first_stored};
+    grebe_group group = {.work = m->work, .plan = m->plan, .stored = m->stored, .first_stored = first_stored};
     GREBE_PUSH(&m->groups, group);
     return grebe_buf_status(&m->groups, err);
 }
@@ -141,6 +139,10 @@ static grebe_status write_rows_or_keys(void *context, size_t i, grebe_error *err
                                    m, err);
 }
 
+static grebe_status create_output(merger *m, const char *path, grebe_error *err) {
+    return grebe_output_create(path, grebe_job_thread_memory(m->work->job) / 8, &m->out, err);
+}
+
 static grebe_status write_file(merger *m, grebe_error *err) {
     grebe_work *w = m->work;
     grebe_file_plan *plan = m->plan;
@@ -151,9 +153,8 @@ static grebe_status write_file(merger *m, grebe_error *err) {
             return grebe_fail(err, GREBE_CONFLICT, "%s changed during the write", grebe_file_path(m->stored->file));
     }
     GREBE_TRY(lay_out_groups(m, err));
-    grebe_path folder = grebe_path_join(w->snapshot->base, plan->part->partition->path);
-    GREBE_TRY(grebe_output_create(grebe_path_join(folder.text, plan->name).text, grebe_job_thread_memory(w->job) / 8,
-                                  &m->out, err));
+    GREBE_TRY(create_output(
+        m, plan->draft != NULL ? plan->draft : grebe_partition_file(plan->part->partition, plan->name).text, err));
     GREBE_TRY(grebe_pq_file_begin(&m->writer, &w->layout, w->parquet.codec, m->out, err));
     GREBE_TRY(grebe_pool_run(w->job->pool, 2, write_rows_or_keys, m, err));
 
@@ -173,9 +174,8 @@ static grebe_status write_file(merger *m, grebe_error *err) {
 
 static grebe_status write_log(merger *m, grebe_error *err) {
     const grebe_work *w = m->work;
-    GREBE_TRY(
-        grebe_output_create(grebe_work_new_log(w, m->task).text, grebe_job_thread_memory(w->job) / 8, &m->out, err));
-    GREBE_TRY(grebe_log_write(w, m->task, m->avro_schema, m->out, err));
+    GREBE_TRY(create_output(m, grebe_work_draft(w, m->plan->number, true).text, err));
+    GREBE_TRY(grebe_log_write(w, m->plan, m->avro_schema, m->out, err));
     grebe_output_seal(m->out);
     return GREBE_OK;
 }
@@ -190,7 +190,8 @@ static grebe_status write_folded(merger *m, grebe_fold *fold, grebe_error *err) 
         grebe_output_close(m->out);
         m->out = NULL;
     }
-    GREBE_TRY(grebe_fold_logs(m->work, plan, has_own ? grebe_work_new_log(m->work, m->task).text : NULL, fold, err));
+    GREBE_TRY(
+        grebe_fold_logs(m->work, plan, has_own ? grebe_work_draft(m->work, plan->number, true).text : NULL, fold, err));
     m->plan = &fold->plan;
     GREBE_TRY(write_file(m, err));
     plan->rows = fold->plan.rows;
@@ -223,11 +224,15 @@ static grebe_output *join_sealed(merge *all, grebe_output *out) {
 
 static grebe_status merge_file(void *context, size_t i, grebe_error *err) {
     merge *all = context;
-    merger m = {.work = all->work, .plan = grebe_work_file(all->work, i), .task = i, .avro_schema = all->avro_schema};
+    merger m = {.work = all->work, .plan = grebe_work_file(all->work, i), .avro_schema = all->avro_schema};
+    bool is_log = m.plan->kind == GREBE_LOG_FILE;
+    if ((is_log || m.work->attempt[0] != '\0') &&
+        (m.plan->draft = grebe_strdup(grebe_work_draft(m.work, m.plan->number, is_log).text)) == NULL)
+        return grebe_fail_memory(err);
     grebe_fold fold = {0};
-    grebe_status st = m.plan->kind == GREBE_BASE_FILE  ? write_file(&m, err)
-                      : m.plan->kind == GREBE_LOG_FILE ? write_log(&m, err)
-                                                       : write_folded(&m, &fold, err);
+    grebe_status st = m.plan->kind == GREBE_BASE_FILE ? write_file(&m, err)
+                      : is_log                        ? write_log(&m, err)
+                                                      : write_folded(&m, &fold, err);
     if (st == GREBE_OK) st = grebe_job_advance(all->work->job, 1, err);
     for (size_t j = 0; j < GREBE_LENGTH(m.groups, grebe_group); j++)
         grebe_group_free(&GREBE_ITEMS(m.groups, grebe_group)[j]);

@@ -35,8 +35,7 @@ json_t *grebe_work_metadata(const grebe_work *w, const char *schema, bool writte
         const grebe_file_plan *plan = grebe_work_file(w, i);
         stats = grebe_json_append_under(stats, plan->part->partition->path, describe_file(w, plan, written));
     }
-    json_t *extra = json_pack("{ss ss*}", "schema", schema, GREBE_CHECKPOINT_ENTRY,
-                              w->input != NULL ? grebe_option_text(w->options, GREBE_OPT_CHECKPOINT) : NULL);
+    json_t *extra = json_pack("{ss ss*}", "schema", schema, GREBE_CHECKPOINT_ENTRY, w->checkpoint);
     return json_pack("{so sb so ss}", "partitionToWriteStats", stats, "compacted", w->operation == GREBE_COMPACT,
                      "extraMetadata", grebe_shadows_record(w, extra), "operationType", operations[w->operation]);
 }

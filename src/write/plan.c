@@ -10,6 +10,7 @@
 #define NO_LIMIT 1e18
 #define SAMPLES 3
 #define SAMPLE_ROWS 4096
+#define LEAST_SAMPLE_ROWS 64 /* Fewer would measure little but the headers of their pages. */
 /* Topping a file up rewrites it, which is what merge-on-read is meant to avoid. */
 #define SMALL_LIMIT_WITH_LOGS (8 * GREBE_MIB)
 #define META_BYTES 64 /* More than the meta columns other than the key take in a row, whatever the codec. */
@@ -35,13 +36,18 @@ static double staged_row_size(const planner *p, size_t piece_number) {
            (double)piece->rows;
 }
 
+static double expected_row_size(const planner *p, size_t piece) {
+    return p->part->row_sizes != NULL ? p->part->row_sizes[piece]
+                                      : p->row_overhead + p->ratio * staged_row_size(p, piece);
+}
+
 /* Takes as many of the inserts left as fit in `room` bytes, and gives the size that they are expected to have. */
 static uint64_t take_inserts(const planner *p, uint64_t first, uint64_t most, double room, double *size) {
     uint64_t next = first;
     *size = 0;
     for (uint64_t end = grebe_min(grebe_inserts_total(p->part), first + most); next < end;) {
         size_t piece = grebe_inserts_piece(p->part, next);
-        double row_size = p->row_overhead + p->ratio * staged_row_size(p, piece);
+        double row_size = expected_row_size(p, piece);
         uint64_t left = grebe_min(end, p->part->inserts_before[piece + 1]) - next;
         uint64_t step = (double)left * row_size <= room - *size ? left : (uint64_t)((room - *size) / row_size);
         next += step;
@@ -80,6 +86,15 @@ static grebe_status measure(planner *p, grebe_error *err) {
     p->row_overhead =
         grebe_bloom_size(false, 1000, grebe_option_real(p->work->options, GREBE_OPT_BLOOM_FPP), UINT32_MAX).bits /
         6000.0;
+    return GREBE_OK;
+}
+
+grebe_status grebe_work_estimate_row(grebe_work *w, grebe_part *part, double *size, grebe_error *err) {
+    planner p = {.work = w, .part = part, .row_overhead = META_BYTES, .ratio = 1};
+    uint64_t total = grebe_inserts_total(part);
+    if (total >= LEAST_SAMPLE_ROWS) GREBE_TRY(measure(&p, err));
+    take_inserts(&p, 0, total, NO_LIMIT, size);
+    *size /= (double)total;
     return GREBE_OK;
 }
 
@@ -170,7 +185,8 @@ static grebe_status plan_stored(planner *p, grebe_buf *small, grebe_error *err) 
 
 static grebe_status plan_files(planner *p, grebe_buf *small, grebe_error *err) {
     const grebe_options *options = p->work->options;
-    GREBE_TRY(grebe_inserts_count(p->part, err));
+    bool has_rows = p->part->row_sizes == NULL;
+    if (has_rows) GREBE_TRY(grebe_inserts_count(p->part, err));
     GREBE_TRY(plan_stored(p, small, err));
     const small_file *files = GREBE_ITEMS(*small, const small_file);
     size_t count = GREBE_LENGTH(*small, small_file);
@@ -184,7 +200,7 @@ static grebe_status plan_files(planner *p, grebe_buf *small, grebe_error *err) {
                   2;
     double left =
         (double)grebe_option_number(options, GREBE_OPT_MAX_FILE_SIZE) - (count > 0 ? (double)files[0].size : 0);
-    if (total > 0 && (left <= 0 || take_inserts(p, 0, total, left < room ? left : room, &size) < total))
+    if (has_rows && total > 0 && (left <= 0 || take_inserts(p, 0, total, left < room ? left : room, &size) < total))
         GREBE_TRY(measure(p, err));
     for (size_t i = 0; i < count; i++) GREBE_TRY(add_file(p, &files[i], true, err));
     while (p->next_insert < total) GREBE_TRY(add_file(p, &(small_file){0}, true, err));

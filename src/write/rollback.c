@@ -16,7 +16,8 @@ grebe_path grebe_markers_path(const char *base, const grebe_time *time) {
 
 grebe_status grebe_write_remove_traces(const char *base, const grebe_time *time, grebe_error *err) {
     GREBE_TRY(grebe_path_remove_tree(grebe_markers_path(base, time).text, err));
-    return grebe_path_remove(grebe_heartbeat_path(base, time).text, err);
+    GREBE_TRY(grebe_path_remove(grebe_heartbeat_path(base, time).text, err));
+    return grebe_path_remove_tree(grebe_config_path(base, GREBE_DRAFTS_FOLDER).text, err);
 }
 
 grebe_status grebe_write_remove_pending(const grebe_timeline *timeline, const grebe_instant *write, bool keeps_plan,

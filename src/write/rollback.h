@@ -22,7 +22,9 @@ grebe_status grebe_rollback_target(const grebe_timeline *timeline, const grebe_i
 
 /* The folder of a write's markers: one empty file for each data file that it may have made. */
 grebe_path grebe_markers_path(const char *base, const grebe_time *time);
-/* Removes the markers and the heartbeat of a write that is over. */
+#define GREBE_DRAFTS_FOLDER GREBE_OWN_FOLDER "/drafts"
+/* Removes the markers and the heartbeat of a write that is over, and then all drafts. So a task that still finds the
+ * heartbeat after writing a draft can leave that to this. */
 grebe_status grebe_write_remove_traces(const char *base, const grebe_time *time, grebe_error *err);
 /* The same, after the timeline files of one that has no data files left. */
 grebe_status grebe_write_remove_pending(const grebe_timeline *timeline, const grebe_instant *write, bool keeps_plan,

@@ -161,7 +161,7 @@ static grebe_status number_rows(stager *s, grebe_error *err) {
     uint64_t *numbers = grebe_buf_extend(&sequence->values, s->batch->length * sizeof *numbers);
     if (numbers == NULL) return grebe_fail_memory(err);
     for (size_t row = 0; row < s->batch->length; row++)
-        numbers[row] = ((uint64_t)s->split << 40) + s->rows_before + s->first + row;
+        numbers[row] = ((s->work->first_split + s->split) << 40) + s->rows_before + s->first + row;
     grebe_column_add_valid(sequence, s->batch->length);
     s->columns[column] = *sequence;
     return GREBE_OK;
@@ -378,7 +378,7 @@ static grebe_status stage_split(void *context, size_t split, grebe_error *err) {
                 .router = {.spool = w->spool,
                            .schema = &w->staged,
                            .budget = grebe_job_thread_memory(w->job) / 4,
-                           .order = (uint64_t)split << 32}};
+                           .order = (w->first_split + split) << 32}};
     grebe_error fault; /* The caller's may be NULL, and is not for rows that are set aside. */
     grebe_status st = stage_batches(&s, &fault);
     if (st != GREBE_OK) grebe_error_set(err, st, "%s", fault.message);

@@ -20,7 +20,6 @@ typedef struct transaction {
     grebe_instant instant; /* Has no time until one is chosen. */
     grebe_heartbeat *heartbeat;
     grebe_store *dirtied;  /* The store whose mark names this write, if any. */
-    size_t placed;         /* The logs of the files before this one are in their folders. Another could be a rival's. */
     grebe_strings made;    /* Folders. */
     grebe_strings marked;  /* Partition markers that this write made. */
     grebe_strings changed; /* What must be synced before the next step. */
@@ -126,6 +125,7 @@ static grebe_status name_files(grebe_work *w, grebe_error *err) {
         char uuid[GREBE_UUID_LENGTH + 1];
         if (plan->slice == NULL) GREBE_TRY(grebe_uuid_random(uuid, err));
         if (plan->part->bucket != GREBE_NO_BUCKET) grebe_bucket_name(plan->part->bucket, uuid);
+        plan->number = i;
         plan->file_id = plan->slice != NULL ? grebe_strdup(plan->slice->file_id) : grebe_format("%s-0", uuid);
         plan->name = plan->file_id == NULL ? NULL : name_file(w, plan);
         if (plan->name == NULL) return grebe_fail_memory(err);
@@ -200,21 +200,22 @@ static grebe_status announce_files(transaction *t, grebe_error *err) {
     return sync_changed(t, err);
 }
 
+static grebe_status place_draft(void *work, size_t i, grebe_error *err) {
+    grebe_file_plan *plan = grebe_work_file(work, i);
+    if (plan->draft != NULL)
+        GREBE_TRY(grebe_path_move(plan->draft, grebe_partition_file(plan->part->partition, plan->name).text, err));
+    plan->placed = true;
+    return GREBE_OK;
+}
+
 static grebe_status write_files(transaction *t, grebe_error *err) {
     grebe_work *w = t->work;
-    if (w->writes_logs) {
-        GREBE_TRY(grebe_path_remove_tree(grebe_work_new_logs(w).text, err));
-        GREBE_TRY(grebe_path_make_folder(grebe_work_new_logs(w).text, NULL, err));
-    }
-    GREBE_TRY(grebe_work_merge(w, err));
-    for (size_t i = 0; i < grebe_work_file_count(w); i++, t->placed = i) {
-        const grebe_file_plan *plan = grebe_work_file(w, i);
+    if (w->writes_logs || w->crew != NULL) GREBE_TRY(grebe_path_make_folder(grebe_work_drafts(w).text, NULL, err));
+    GREBE_TRY((w->crew != NULL ? w->crew->merge : grebe_work_merge)(w, err));
+    GREBE_TRY(grebe_pool_run(w->job->pool, grebe_work_file_count(w), place_draft, w, err));
+    for (size_t i = 0; i < grebe_work_file_count(w); i++)
         if (grebe_work_starts_partition(w, i))
-            GREBE_TRY(note_changed(t, t->base, plan->part->partition->path, false, err));
-        if (plan->kind == GREBE_LOG_FILE)
-            GREBE_TRY(grebe_path_move(grebe_work_new_log(w, i).text,
-                                      grebe_partition_file(plan->part->partition, plan->name).text, err));
-    }
+            GREBE_TRY(note_changed(t, t->base, grebe_work_file(w, i)->part->partition->path, false, err));
     return sync_changed(t, err);
 }
 
@@ -255,7 +256,8 @@ static grebe_status undo(transaction *t) {
             grebe_path folder = grebe_path_join(t->base, plan->part->partition->path);
             grebe_path_info info;
             GREBE_TRY(grebe_path_stat(folder.text, &info, NULL));
-            if (!info.is_folder || (plan->kind == GREBE_LOG_FILE && i >= t->placed)) continue;
+            /* A log of that name which we did not place could be a rival's. */
+            if (!info.is_folder || (plan->kind == GREBE_LOG_FILE && !plan->placed)) continue;
             GREBE_TRY(grebe_path_remove(grebe_path_join(folder.text, plan->name).text, NULL));
             GREBE_TRY(grebe_strings_add(&t->changed, folder.text, NULL));
         }
@@ -279,11 +281,11 @@ grebe_status grebe_transaction_run(grebe_work *w, grebe_error *err) {
     grebe_status st = run(&t, err);
     grebe_heartbeat_stop(t.heartbeat);
     grebe_error leftover;
-    if (w->writes_logs) grebe_path_remove_tree(grebe_work_new_logs(w).text, NULL);
     if (st != GREBE_OK) undo(&t);
     if (st == GREBE_OK && grebe_write_remove_traces(t.base, &t.instant.time, &leftover) != GREBE_OK)
         grebe_job_note(w->job, "the commit is complete, but %s", leftover.message);
-    if (st == GREBE_OK && t.dirtied != NULL && grebe_index_changes_send(w, t.dirtied, &leftover) != GREBE_OK)
+    if (st == GREBE_OK && t.dirtied != NULL &&
+        (w->crew != NULL ? w->crew->send_changes : grebe_index_changes_send)(w, t.dirtied, &leftover) != GREBE_OK)
         grebe_job_note(w->job, "the commit is complete, but the index is behind until the next write: %s",
                        leftover.message);
     grebe_strings_free(&t.made);

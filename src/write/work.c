@@ -11,8 +11,14 @@
 
 grebe_status grebe_work_open(grebe_work *w, const char *base, const grebe_options *options, bool may_create,
                              grebe_job *job, grebe_error *err) {
-    *w = (grebe_work){.job = job, .mutex = PTHREAD_MUTEX_INITIALIZER, .window_rows = SIZE_MAX};
-    GREBE_TRY(grebe_snapshot_open(base, options, may_create, &w->snapshot, err));
+    grebe_snapshot *snapshot = NULL;
+    *w = (grebe_work){0};
+    GREBE_TRY(grebe_snapshot_open(base, options, may_create, &snapshot, err));
+    return grebe_work_open_on(w, snapshot, job, err);
+}
+
+grebe_status grebe_work_open_on(grebe_work *w, grebe_snapshot *snapshot, grebe_job *job, grebe_error *err) {
+    *w = (grebe_work){.job = job, .snapshot = snapshot, .mutex = PTHREAD_MUTEX_INITIALIZER, .window_rows = SIZE_MAX};
     w->options = &w->snapshot->config.options;
     w->parquet = grebe_options_parquet(w->options);
     w->writes_logs = w->snapshot->config.merges_on_read;
@@ -22,10 +28,12 @@ grebe_status grebe_work_open(grebe_work *w, const char *base, const grebe_option
 grebe_status grebe_work_reopen(grebe_work *w, grebe_error *err) {
     grebe_snapshot *old = w->snapshot;
     grebe_job *job = w->job;
+    grebe_crew *crew = w->crew;
     grebe_index_close(&w->index);
     w->snapshot = NULL;
     grebe_work_free(w);
     grebe_status st = grebe_work_open(w, old->base, &old->config.given, false, job, err);
+    w->crew = crew;
     grebe_snapshot_close(old);
     return st;
 }
@@ -78,10 +86,14 @@ grebe_status grebe_work_keep_schema(grebe_work *w, grebe_error *err) {
     return grebe_work_lay_out(w, err);
 }
 
-grebe_path grebe_work_new_log(const grebe_work *w, size_t file) {
-    char name[24];
-    snprintf(name, sizeof name, "%zu", file);
-    return grebe_path_join(grebe_work_new_logs(w).text, name);
+grebe_path grebe_work_drafts(const grebe_work *w) {
+    return grebe_path_join(grebe_config_path(w->snapshot->base, GREBE_DRAFTS_FOLDER).text, w->time.text);
+}
+
+grebe_path grebe_work_draft(const grebe_work *w, size_t number, bool is_log) {
+    char name[sizeof w->attempt + 32];
+    snprintf(name, sizeof name, "%zu.%s%s", number, is_log ? "log" : "base", w->attempt);
+    return grebe_path_join(grebe_work_drafts(w).text, name);
 }
 
 uint64_t grebe_work_group_rows(const grebe_work *w, double row_size) {
@@ -113,6 +125,7 @@ void grebe_part_clear(grebe_part *part) {
     grebe_buf_free(&part->rows.pieces);
     grebe_buf_free(&part->completed.pieces);
     free(part->inserts_before);
+    free(part->row_sizes);
 }
 
 static grebe_status share_part(grebe_work *w, const grebe_partition *partition, uint32_t bucket, grebe_part **part,
@@ -172,6 +185,7 @@ void grebe_work_free(grebe_work *w) {
     for (size_t i = 0; i < grebe_work_file_count(w); i++) {
         free(grebe_work_file(w, i)->file_id);
         free(grebe_work_file(w, i)->name);
+        free(grebe_work_file(w, i)->draft);
     }
     for (size_t i = 0; i < GREBE_LENGTH(w->targets, grebe_target *); i++)
         grebe_target_free(GREBE_ITEMS(w->targets, grebe_target *)[i]);

@@ -6,7 +6,7 @@
  *     plan     choose the files to write, and deal the new rows out to them
  *     merge    write each file: a base file, a log, or a base file with its logs folded in
  *
- * Nothing of the table is changed before the last. */
+ * Nothing of the table is changed before the last. A crew can run all but the planning in other processes. */
 #ifndef GREBE_WRITE_WORK_H
 #define GREBE_WRITE_WORK_H
 
@@ -43,6 +43,8 @@ typedef struct grebe_part {
     const grebe_slice *slices; /* The partition's, or the bucket's. */
     size_t slice_count;
     uint64_t *inserts_before; /* From planning on: for each piece, and one more for the total. */
+    /* NULL unless a crew has the rows. The pieces are then NULL too, and this is what a row of each takes in a file. */
+    double *row_sizes;
 } grebe_part;
 
 /* The routed rows that change one slice. For a base file, each row group is cut into windows, whose updates fit in
@@ -78,12 +80,29 @@ typedef struct grebe_file_plan {
     bool carries_meta; /* Its routed rows and inserts keep their own commit times and sequence numbers. */
     uint64_t updates, deletes;
 
+    size_t number; /* Among the write's files. It sets this one's sequence numbers apart. */
     char *file_id, *name;
+    char *draft; /* Where it was written, until it has been moved into place; or NULL. */
+    bool placed;
     uint64_t rows, size, pages_copied, pages_encoded; /* Once it is written. */
 } grebe_file_plan;
 
+struct grebe_work;
+
+/* Takes the steps that touch rows, and leaves in the work only their counts. */
+typedef struct grebe_crew {
+    grebe_status (*stage)(struct grebe_work *work, grebe_error *err); /* Fits them too. */
+    grebe_status (*resolve)(struct grebe_work *work, grebe_error *err);
+    grebe_status (*merge)(struct grebe_work *work, grebe_error *err);
+    grebe_status (*send_changes)(struct grebe_work *work, grebe_store *store, grebe_error *err);
+} grebe_crew;
+
 typedef struct grebe_work {
     grebe_operation operation;
+    grebe_crew *crew;                    /* NULL if the rows are here. */
+    char attempt[GREBE_UUID_LENGTH + 1]; /* Empty, unless this is one of perhaps several tries at a task of a crew. */
+    uint64_t first_split;                /* The place of the input's first split in the whole batch. */
+    const char *checkpoint;
     bool leaves_index; /* The caller repairs a stored index afterwards. */
     bool writes_logs;
     const grebe_instant *compaction; /* The plan that is being carried out, if any. */
@@ -122,6 +141,8 @@ typedef struct grebe_work {
  * freeing. */
 grebe_status grebe_work_open(grebe_work *work, const char *base, const grebe_options *options, bool may_create,
                              grebe_job *job, grebe_error *err);
+/* The same on a snapshot, which it takes. */
+grebe_status grebe_work_open_on(grebe_work *work, grebe_snapshot *snapshot, grebe_job *job, grebe_error *err);
 void grebe_work_free(grebe_work *work);
 /* Takes a new snapshot in place of the old. */
 grebe_status grebe_work_reopen(grebe_work *work, grebe_error *err);
@@ -157,15 +178,15 @@ grebe_status grebe_work_fit(grebe_work *work, grebe_error *err);
 grebe_status grebe_work_stage(grebe_work *work, grebe_error *err);
 grebe_status grebe_work_resolve(grebe_work *work, grebe_error *err);
 grebe_status grebe_work_plan(grebe_work *work, grebe_error *err);
+/* What one of a part's inserts is expected to take in a file. There must be some. */
+grebe_status grebe_work_estimate_row(grebe_work *work, grebe_part *part, double *size, grebe_error *err);
 /* The plans have their names, and their folders exist. */
 grebe_status grebe_work_merge(grebe_work *work, grebe_error *err);
 
-/* Logs are written here, and moved into place once they are whole: in table version 6 readers open a log before its
- * commit. */
-static inline grebe_path grebe_work_new_logs(const grebe_work *work) {
-    return grebe_config_path(work->snapshot->base, GREBE_OWN_FOLDER "/new.logs");
-}
-grebe_path grebe_work_new_log(const grebe_work *work, size_t file);
+/* Some files are written here, and moved into place once they are whole: logs, which readers of table version 6 open
+ * before their commit, and all that a crew writes, since only one try at each task may count. */
+grebe_path grebe_work_drafts(const grebe_work *work);
+grebe_path grebe_work_draft(const grebe_work *work, size_t number, bool is_log);
 /* The rows of a window, if each takes `row_size` bytes. */
 static inline size_t grebe_work_window_rows(const grebe_work *work, size_t row_size) {
     return grebe_job_thread_memory(work->job) / 8 / (row_size + 1) + 1;

@@ -56,7 +56,7 @@ static json_t *describe(const grebe_work *w, const char *carrier) {
 
 /* Leaves `carrier` NULL unless a commit on the active timeline has the token. */
 static grebe_status find_checkpoint(const grebe_work *w, const char **carrier, grebe_error *err) {
-    const char *token = grebe_option_text(w->options, GREBE_OPT_CHECKPOINT);
+    const char *token = w->checkpoint;
     const grebe_timeline *timeline = &w->snapshot->timeline;
     if (token != NULL && token[0] == '\0') return grebe_fail(err, GREBE_USAGE, "a checkpoint cannot be empty");
     for (size_t i = timeline->count; token != NULL && *carrier == NULL && i-- > 0;) {
@@ -70,32 +70,41 @@ static grebe_status find_checkpoint(const grebe_work *w, const char **carrier, g
     return GREBE_OK;
 }
 
+grebe_status grebe_write_take_input(grebe_work *w, grebe_error *err) {
+    GREBE_TRY(grebe_work_fit(w, err));
+    if (w->column_count > 0) GREBE_TRY(grebe_work_stage(w, err));
+    return w->rejects != NULL ? grebe_rejects_finish(w->rejects, err) : GREBE_OK;
+}
+
 static grebe_status run(grebe_work *w, grebe_error *err) {
     const grebe_config *config = &w->snapshot->config;
     GREBE_TRY(grebe_config_check_writable(config, err));
     GREBE_TRY(grebe_config_check_metadata_table(config, err));
     GREBE_TRY(grebe_work_check(w, err));
-    GREBE_TRY(grebe_work_fit(w, err));
-    if (w->column_count > 0) GREBE_TRY(grebe_work_stage(w, err));
-    if (w->rejects != NULL) GREBE_TRY(grebe_rejects_finish(w->rejects, err));
+    GREBE_TRY((w->crew != NULL ? w->crew->stage : grebe_write_take_input)(w, err));
     if (w->column_count == 0) return GREBE_OK;
     /* A store's mark will bear the id that is in the settings. */
     if (config->exists && !config->adopted && w->index.store != NULL)
         GREBE_TRY(grebe_config_store_settings(config, err));
     GREBE_TRY(grebe_index_prepare(&w->index, err));
-    GREBE_TRY(grebe_work_resolve(w, err));
+    GREBE_TRY((w->crew != NULL ? w->crew->resolve : grebe_work_resolve)(w, err));
     GREBE_TRY(grebe_index_prepare(&w->index, err));
     GREBE_TRY(grebe_work_plan(w, err));
     return grebe_work_file_count(w) == 0 ? GREBE_OK : grebe_transaction_run(w, err);
 }
 
+void grebe_write_choose(grebe_work *w, grebe_operation operation) {
+    w->operation = operation;
+    w->partial = operation == GREBE_UPSERT && grebe_option_flag(w->options, GREBE_OPT_PARTIAL);
+    w->skips_unchanged = operation == GREBE_UPSERT && grebe_option_flag(w->options, GREBE_OPT_SKIP_UNCHANGED);
+}
+
 grebe_status grebe_write(grebe_work *w, grebe_operation operation, grebe_input *input, json_t **report,
                          grebe_error *err) {
     const char *carrier = NULL;
-    w->operation = operation;
+    grebe_write_choose(w, operation);
     w->input = input;
-    w->partial = operation == GREBE_UPSERT && grebe_option_flag(w->options, GREBE_OPT_PARTIAL);
-    w->skips_unchanged = operation == GREBE_UPSERT && grebe_option_flag(w->options, GREBE_OPT_SKIP_UNCHANGED);
+    w->checkpoint = grebe_option_text(w->options, GREBE_OPT_CHECKPOINT);
     GREBE_TRY(find_checkpoint(w, &carrier, err));
     if (carrier == NULL) GREBE_TRY(run(w, err));
     *report = describe(w, carrier);
