@@ -10,8 +10,7 @@ static const grebe_query everything = GREBE_QUERY_INIT;
 grebe_status grebe_table_open(const char *path, const grebe_options *options, grebe_table **table, grebe_error *err) {
     if (path == NULL || path[0] == '\0') return grebe_fail(err, GREBE_USAGE, "a table needs a path");
     if (grebe_starts_with(path, "file:///")) path += strlen("file://");
-    if (strstr(path, "://") != NULL)
-        return grebe_fail(err, GREBE_UNSUPPORTED, "%s: only local paths are supported", path);
+    GREBE_TRY(grebe_path_check_scheme(path, err));
     grebe_path_info info;
     GREBE_TRY(grebe_path_stat(path, &info, err));
     if (info.exists && !info.is_folder)

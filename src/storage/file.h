@@ -9,7 +9,7 @@ typedef struct grebe_file grebe_file;
 /* A pipe or standard input ("-") is first copied to a scratch file. */
 grebe_status grebe_file_open(const char *path, grebe_file **file, grebe_error *err);
 /* An empty file with no name, which vanishes when it is closed or the process dies. It lies on the file system of
- * `folder`, or of the system's temporary folder for NULL. */
+ * `folder`, or of the system's temporary folder if that is NULL or not on this machine. */
 grebe_status grebe_file_scratch(const char *folder, grebe_file **file, grebe_error *err);
 /* Opens a range of a file as if it were the whole. */
 grebe_status grebe_file_open_part(const char *path, uint64_t offset, uint64_t size, grebe_file **file,
@@ -19,11 +19,15 @@ void grebe_file_close(grebe_file *file);
 const char *grebe_file_path(const grebe_file *file);
 /* The size when it was opened. */
 uint64_t grebe_file_size(const grebe_file *file);
+/* Says that a range will be read soon, so that a distant store can send it in a few large pieces. */
+void grebe_file_expect(grebe_file *file, uint64_t offset, uint64_t size);
 /* Reads exactly `size` bytes. A file that ends sooner is GREBE_CORRUPT. */
 grebe_status grebe_file_read(grebe_file *file, uint64_t offset, void *data, size_t size, grebe_error *err);
 /* Replaces the contents of `out` with a range, checking it against the file's size before allocating. */
 grebe_status grebe_file_read_range(grebe_file *file, uint64_t offset, uint64_t size, grebe_buf *out, grebe_error *err);
-/* For scratch files only. */
+
+/* For scratch files only. A range that is discarded takes no more space, and must be written before it is read. */
 grebe_status grebe_file_write(grebe_file *file, uint64_t offset, grebe_bytes bytes, grebe_error *err);
+void grebe_file_discard(grebe_file *file, uint64_t offset, uint64_t size);
 
 #endif

@@ -7,7 +7,8 @@
 
 typedef struct grebe_output grebe_output;
 
-/* A new data file of a table. Fails if `path` exists. Up to `memory` bytes may wait for the disk, within limits. */
+/* A new data file of a table. Fails if `path` exists, though perhaps only on finishing. Up to `memory` bytes may
+ * wait for the disk, within limits. */
 grebe_status grebe_output_create(const char *path, size_t memory, grebe_output **out, grebe_error *err);
 /* A user's file, replaced when the new one is finished; or a pipe, a device, or standard output ("-"). */
 grebe_status grebe_output_replace(const char *path, grebe_output **out, grebe_error *err);

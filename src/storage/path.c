@@ -1,15 +1,18 @@
 #include "storage/path.h"
 
-#include "storage/file.h"
-#include "storage/posix.h"
+#include "storage/local/local.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#define SCHEME_END "://"
+
+const grebe_backend *grebe_backend_of(const char *path) {
+    (void)path;
+    return &grebe_local_backend;
+}
+
+grebe_status grebe_path_check_scheme(const char *path, grebe_error *err) {
+    if (strstr(path, SCHEME_END) == NULL || grebe_backend_of(path) != &grebe_local_backend) return GREBE_OK;
+    return grebe_fail(err, GREBE_UNSUPPORTED, "%s: only local paths are supported", path);
+}
 
 static void append(grebe_path *path, size_t *used, const char *text, size_t size) {
     size = grebe_min(size, GREBE_PATH_MAX - *used);
@@ -32,11 +35,19 @@ const char *grebe_path_name(const char *path) {
     return slash == NULL ? path : slash + 1;
 }
 
+/* Of the start that has no parent: a slash, or a URL's scheme and bucket. */
+static size_t root_size(const char *path) {
+    if (grebe_backend_of(path) == &grebe_local_backend) return path[0] == '/';
+    const char *bucket = strstr(path, SCHEME_END) + strlen(SCHEME_END);
+    return (size_t)(bucket - path) + strcspn(bucket, "/");
+}
+
 grebe_path grebe_path_parent(const char *path) {
     size_t size = strlen(path);
-    while (size > 1 && path[size - 1] == '/') size--;
-    while (size > 0 && path[size - 1] != '/') size--;
-    while (size > 1 && path[size - 1] == '/') size--;
+    size_t root = root_size(path);
+    while (size > root && path[size - 1] == '/') size--;
+    while (size > root && path[size - 1] != '/') size--;
+    while (size > root && path[size - 1] == '/') size--;
     grebe_path parent;
     size_t used = 0;
     append(&parent, &used, size == 0 ? "." : path, grebe_max(size, 1));
@@ -44,141 +55,80 @@ grebe_path grebe_path_parent(const char *path) {
 }
 
 grebe_status grebe_path_canonical(const char *path, grebe_path *canonical, grebe_error *err) {
-    return realpath(path, canonical->text) != NULL ? GREBE_OK : grebe_posix_fail(err, "resolve", path);
+    return grebe_backend_of(path)->canonical(path, canonical, err);
 }
 
 grebe_status grebe_path_stat(const char *path, grebe_path_info *info, grebe_error *err) {
-    struct stat found;
-    *info = (grebe_path_info){0};
-    if (stat(path, &found) != 0)
-        return errno == ENOENT || errno == ENOTDIR ? GREBE_OK : grebe_posix_fail(err, "examine", path);
-    *info = (grebe_path_info){.exists = true,
-                              .is_folder = S_ISDIR(found.st_mode),
-                              .size = (uint64_t)found.st_size,
-                              .modified_ms = found.st_mtim.tv_sec * 1000 + found.st_mtim.tv_nsec / 1000000};
-    return GREBE_OK;
+    return grebe_backend_of(path)->stat(path, info, err);
 }
 
-static bool is_folder(DIR *folder, const struct dirent *entry) {
-    if (entry->d_type != DT_UNKNOWN && entry->d_type != DT_LNK) return entry->d_type == DT_DIR;
-    struct stat found;
-    return fstatat(dirfd(folder), entry->d_name, &found, 0) == 0 && S_ISDIR(found.st_mode);
+grebe_status grebe_path_visit(const char *folder, grebe_path_entry_fn take, void *context, grebe_error *err) {
+    return grebe_backend_of(folder)->list(folder, take, context, err);
+}
+
+typedef struct names {
+    grebe_strings *files, *folders;
+} names;
+
+static grebe_status add_name(void *context, grebe_path_entry entry, grebe_error *err) {
+    grebe_strings *list = entry.is_folder ? ((names *)context)->folders : ((names *)context)->files;
+    return list == NULL ? GREBE_OK : grebe_strings_add(list, entry.name, err);
 }
 
 grebe_status grebe_path_list(const char *folder, grebe_strings *files, grebe_strings *folders, grebe_error *err) {
-    DIR *handle = opendir(folder);
-    if (handle == NULL) return errno == ENOENT ? GREBE_OK : grebe_posix_fail(err, "list", folder);
-    grebe_status st = GREBE_OK;
-    while (st == GREBE_OK) {
-        errno = 0;
-        const struct dirent *entry = readdir(handle);
-        if (entry == NULL) {
-            if (errno != 0) st = grebe_posix_fail(err, "list", folder);
-            break;
-        }
-        if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0) continue;
-        grebe_strings *list = is_folder(handle, entry) ? folders : files;
-        if (list != NULL) st = grebe_strings_add(list, entry->d_name, err);
-    }
-    closedir(handle);
+    grebe_status st = grebe_path_visit(folder, add_name, &(names){files, folders}, err);
     if (files != NULL) grebe_strings_sort(files);
     if (folders != NULL) grebe_strings_sort(folders);
     return st;
 }
 
 grebe_status grebe_path_make_folder(const char *folder, grebe_strings *made, grebe_error *err) {
-    int result = mkdir(folder, 0777);
-    if (result != 0 && errno == ENOENT) {
-        grebe_path parent = grebe_path_parent(folder);
-        if (strlen(parent.text) < strlen(folder)) GREBE_TRY(grebe_path_make_folder(parent.text, made, err));
-        result = mkdir(folder, 0777);
-    }
-    if (result != 0) return errno == EEXIST ? GREBE_OK : grebe_posix_fail(err, "make the folder", folder);
-    return made == NULL ? GREBE_OK : grebe_strings_add(made, folder, err);
+    const grebe_backend *backend = grebe_backend_of(folder);
+    return backend->make_folder == NULL ? GREBE_OK : backend->make_folder(folder, made, err);
 }
 
 grebe_status grebe_path_sync(const char *path, grebe_error *err) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    grebe_status st = fd >= 0 && fsync(fd) == 0 ? GREBE_OK : grebe_posix_fail(err, "sync", path);
-    if (fd >= 0) close(fd);
-    return st;
+    const grebe_backend *backend = grebe_backend_of(path);
+    return backend->sync == NULL ? GREBE_OK : backend->sync(path, err);
 }
 
 grebe_status grebe_path_read(const char *path, grebe_buf *out, grebe_error *err) {
-    grebe_file *file = NULL;
-    GREBE_TRY(grebe_file_open(path, &file, err));
-    grebe_status st = grebe_file_read_range(file, 0, grebe_file_size(file), out, err);
-    grebe_file_close(file);
-    return st;
-}
-
-static grebe_status write_new(const char *path, grebe_bytes bytes, bool durable, grebe_error *err) {
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0) return grebe_posix_fail(err, "create", path);
-    bool written = grebe_posix_write(fd, 0, bytes) && (!durable || fsync(fd) == 0);
-    grebe_status st = written ? GREBE_OK : grebe_posix_fail(err, "write", path);
-    if (close(fd) != 0 && st == GREBE_OK) st = grebe_posix_fail(err, "write", path);
-    if (st != GREBE_OK) unlink(path);
-    return st;
+    return grebe_backend_of(path)->read(path, out, err);
 }
 
 grebe_status grebe_path_create(const char *path, grebe_bytes bytes, grebe_error *err) {
-    return write_new(path, bytes, false, err);
+    return grebe_backend_of(path)->create(path, bytes, err);
 }
 
-grebe_status grebe_path_touch(const char *path, grebe_error *err) {
-    return utimensat(AT_FDCWD, path, NULL, 0) == 0 ? GREBE_OK : grebe_posix_fail(err, "touch", path);
-}
-
-/* A stale one makes Hadoop's reads of a later file of the same name fail. */
-static void remove_hadoop_checksum(const char *path) {
-    const char *name = grebe_path_name(path);
-    char checksum[GREBE_PATH_MAX + 8];
-    snprintf(checksum, sizeof checksum, "%.*s.%s.crc", (int)(name - path), path, name);
-    unlink(checksum);
-}
-
-static bool move_without_replacing(const char *from, const char *to) {
-    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return true;
-    if ((errno != EINVAL && errno != ENOSYS) || link(from, to) != 0) return false; /* NFS lacks the flag. */
-    unlink(from);
-    return true;
-}
-
-grebe_status grebe_path_move(const char *from, const char *to, grebe_error *err) {
-    return move_without_replacing(from, to) ? GREBE_OK : grebe_posix_fail(err, "publish", to);
-}
+grebe_status grebe_path_touch(const char *path, grebe_error *err) { return grebe_backend_of(path)->touch(path, err); }
 
 grebe_status grebe_path_publish(const char *path, const char *temporary, grebe_bytes bytes, unsigned flags,
                                 grebe_error *err) {
-    bool durable = (flags & GREBE_PUBLISH_DURABLE) != 0;
-    bool replace = (flags & GREBE_PUBLISH_REPLACE) != 0;
-    unlink(temporary); /* A crash may have left it. */
-    GREBE_TRY(write_new(temporary, bytes, durable, err));
-    if (replace) remove_hadoop_checksum(path);
-    if (!(replace ? rename(temporary, path) == 0 : move_without_replacing(temporary, path))) {
-        grebe_status st = grebe_posix_fail(err, "publish", path);
-        unlink(temporary);
-        return st;
-    }
-    return durable ? grebe_path_sync(grebe_path_parent(path).text, err) : GREBE_OK;
+    return grebe_backend_of(path)->publish(path, temporary, bytes, flags, err);
 }
 
-grebe_status grebe_path_remove(const char *path, grebe_error *err) {
-    remove_hadoop_checksum(path);
-    return unlink(path) == 0 || errno == ENOENT ? GREBE_OK : grebe_posix_fail(err, "remove", path);
+grebe_status grebe_path_move(const char *from, const char *to, grebe_error *err) {
+    return grebe_backend_of(to)->move(from, to, err);
 }
 
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *walk) {
-    (void)info, (void)kind, (void)walk;
-    return remove(path) == 0 || errno == ENOENT ? 0 : -1;
-}
+grebe_status grebe_path_remove(const char *path, grebe_error *err) { return grebe_backend_of(path)->remove(path, err); }
 
 grebe_status grebe_path_remove_tree(const char *folder, grebe_error *err) {
-    bool removed = nftw(folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT;
-    return removed ? GREBE_OK : grebe_posix_fail(err, "remove", folder);
+    return grebe_backend_of(folder)->remove_tree(folder, err);
 }
 
 void grebe_path_remove_empty(const grebe_strings *folders) {
-    for (size_t i = folders->count; i-- > 0;) rmdir(folders->items[i]);
+    for (size_t i = folders->count; i-- > 0;) {
+        const grebe_backend *backend = grebe_backend_of(folders->items[i]);
+        if (backend->remove_empty != NULL) backend->remove_empty(folders->items[i]);
+    }
+}
+
+grebe_status grebe_path_overlap(const char *folder, size_t count, grebe_task_fn task, void *context, grebe_error *err) {
+    grebe_pool *pool = NULL;
+    size_t threads = grebe_min(count, grebe_backend_of(folder)->overlap);
+    if (threads > 1) GREBE_TRY(grebe_pool_new(threads, &pool, err));
+    grebe_status st = grebe_pool_run(pool, count, task, context, err);
+    grebe_pool_free(pool);
+    return st;
 }

@@ -3,6 +3,7 @@
 #ifndef GREBE_STORAGE_PATH_H
 #define GREBE_STORAGE_PATH_H
 
+#include "base/pool.h"
 #include "base/strings.h"
 
 #define GREBE_PATH_MAX 4096
@@ -12,8 +13,11 @@ typedef struct grebe_path {
     char text[GREBE_PATH_MAX + 1];
 } grebe_path;
 
+/* Refuses a URL that names no kind of storage that Grebe has. */
+grebe_status grebe_path_check_scheme(const char *path, grebe_error *err);
 /* An empty `folder` or `name` adds no separator. */
 grebe_path grebe_path_join(const char *folder, const char *name);
+/* A root is its own parent. */
 grebe_path grebe_path_parent(const char *path);
 /* The part of `path` after its last separator, or all of it. */
 const char *grebe_path_name(const char *path);
@@ -28,6 +32,18 @@ typedef struct grebe_path_info {
 
 /* A missing path is no error. */
 grebe_status grebe_path_stat(const char *path, grebe_path_info *info, grebe_error *err);
+
+#define GREBE_SIZE_UNKNOWN UINT64_MAX
+
+typedef struct grebe_path_entry {
+    const char *name;
+    bool is_folder;
+    uint64_t size; /* Unknown where grebe_path_stat is cheap, and a listing does not tell it. */
+} grebe_path_entry;
+typedef grebe_status (*grebe_path_entry_fn)(void *context, grebe_path_entry entry, grebe_error *err);
+
+/* Passes on what a folder holds, in no order. A missing folder counts as empty. */
+grebe_status grebe_path_visit(const char *folder, grebe_path_entry_fn take, void *context, grebe_error *err);
 /* Adds the names in a folder, sorted. Either list may be NULL. A missing folder counts as empty. */
 grebe_status grebe_path_list(const char *folder, grebe_strings *files, grebe_strings *folders, grebe_error *err);
 /* Makes a folder and those above it. If `made` is not NULL, adds the new ones to it, outermost first. */
@@ -45,6 +61,7 @@ grebe_status grebe_path_touch(const char *path, grebe_error *err);
 enum {
     GREBE_PUBLISH_REPLACE = 1, /* The path may exist. */
     GREBE_PUBLISH_DURABLE = 2, /* Sync the file, and then its folder. */
+    GREBE_PUBLISH_COMMIT = 4,  /* It completes an action. Under a lease, it is decided in the lease first. */
 };
 /* Makes a file appear whole, by writing `temporary` on the same file system and moving it. */
 grebe_status grebe_path_publish(const char *path, const char *temporary, grebe_bytes bytes, unsigned flags,
@@ -59,5 +76,8 @@ grebe_status grebe_path_remove(const char *path, grebe_error *err);
 grebe_status grebe_path_remove_tree(const char *folder, grebe_error *err);
 /* Removes those of `folders` that are empty, last first. */
 void grebe_path_remove_empty(const grebe_strings *folders);
+
+/* As grebe_pool_run, for tasks that mostly wait for files within `folder`: as many at once as its storage rewards. */
+grebe_status grebe_path_overlap(const char *folder, size_t count, grebe_task_fn task, void *context, grebe_error *err);
 
 #endif

@@ -505,7 +505,7 @@ grebe_status grebe_config_store(grebe_config *config, const char *schema, grebe_
     grebe_path folder;
     GREBE_TRY(grebe_path_canonical(config->base, &folder, err));
     GREBE_TRY(grebe_path_sync(folder.text, err));
-    while (strcmp(folder.text, "/") != 0) {
+    while (strcmp(folder.text, grebe_path_parent(folder.text).text) != 0) {
         folder = grebe_path_parent(folder.text);
         if (grebe_path_sync(folder.text, NULL) != GREBE_OK) break;
     }

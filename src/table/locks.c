@@ -11,9 +11,9 @@ static grebe_status pause_for(grebe_job *job, const char *what, int64_t *pause, 
 }
 
 grebe_status grebe_writer_lock_take(const char *base, grebe_job *job, grebe_lock **lock, grebe_error *err) {
-    grebe_path path = grebe_config_path(base, GREBE_OWN_FOLDER "/writer.lock");
+    grebe_path name = grebe_config_path("", GREBE_OWN_FOLDER "/writer.lock");
     for (int64_t pause = 1;;) {
-        GREBE_TRY(grebe_lock_try(path.text, lock, err));
+        GREBE_TRY(grebe_lock_try(base, name.text, lock, err));
         if (*lock != NULL) return GREBE_OK;
         GREBE_TRY(pause_for(job, "waiting for another writer", &pause, err));
     }

@@ -1,6 +1,6 @@
-/* What the files of the local storage layer share. Nothing outside src/storage includes this. */
-#ifndef GREBE_STORAGE_POSIX_H
-#define GREBE_STORAGE_POSIX_H
+/* What the files of the local backend share. */
+#ifndef GREBE_STORAGE_LOCAL_POSIX_H
+#define GREBE_STORAGE_LOCAL_POSIX_H
 
 #include "base/buf.h"
 

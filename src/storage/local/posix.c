@@ -1,4 +1,4 @@
-#include "storage/posix.h"
+#include "storage/local/posix.h"
 
 #include <errno.h>
 #include <unistd.h>

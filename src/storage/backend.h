@@ -1,0 +1,62 @@
+/* What a kind of storage provides. A path's spelling chooses the kind, and nothing outside src/storage includes this.
+ * Each slot keeps the contract of the public function that it is named after. */
+#ifndef GREBE_STORAGE_BACKEND_H
+#define GREBE_STORAGE_BACKEND_H
+
+#include "storage/lock.h"
+#include "storage/path.h"
+
+/* Each of these three is the first member of a backend's own struct. */
+
+typedef struct grebe_source grebe_source;
+struct grebe_source {
+    const char *name; /* As errors give it. */
+    uint64_t size;
+    /* Gets fewer than `size` bytes only at the end of the file. */
+    grebe_status (*read)(grebe_source *self, uint64_t offset, void *data, size_t size, size_t *got, grebe_error *err);
+    void (*expect)(grebe_source *self, uint64_t offset, uint64_t size); /* May be NULL. */
+    void (*close)(grebe_source *self);
+};
+
+/* Takes one call at a time, from any thread. */
+typedef struct grebe_sink grebe_sink;
+struct grebe_sink {
+    /* Every block but the last is a whole number of huge pages. The last may be empty, and makes the bytes durable. */
+    grebe_status (*write)(grebe_sink *self, grebe_bytes block, bool is_last, grebe_error *err);
+    grebe_status (*finish)(grebe_sink *self, grebe_error *err);
+    void (*close)(grebe_sink *self);
+};
+
+struct grebe_lock {
+    void (*release)(grebe_lock *self);
+};
+
+typedef struct grebe_backend {
+    size_t overlap; /* How many operations are worth waiting for at once. */
+
+    grebe_status (*canonical)(const char *path, grebe_path *canonical, grebe_error *err);
+    grebe_status (*stat)(const char *path, grebe_path_info *info, grebe_error *err);
+    grebe_status (*list)(const char *folder, grebe_path_entry_fn take, void *context, grebe_error *err);
+    grebe_status (*read)(const char *path, grebe_buf *out, grebe_error *err);
+    grebe_status (*create)(const char *path, grebe_bytes bytes, grebe_error *err);
+    grebe_status (*touch)(const char *path, grebe_error *err);
+    grebe_status (*publish)(const char *path, const char *temporary, grebe_bytes bytes, unsigned flags,
+                            grebe_error *err);
+    grebe_status (*move)(const char *from, const char *to, grebe_error *err);
+    grebe_status (*remove)(const char *path, grebe_error *err);
+    grebe_status (*remove_tree)(const char *folder, grebe_error *err);
+    grebe_status (*open)(const char *path, grebe_source **source, grebe_error *err);
+    grebe_status (*output)(const char *path, bool replaces, grebe_sink **sink, grebe_error *err);
+    grebe_status (*lock_try)(const char *folder, const char *name, grebe_lock **lock, grebe_error *err);
+
+    /* NULL where a lock cannot be lost. */
+    grebe_status (*lock_confirm)(const char *folder, grebe_error *err);
+    /* NULL where a folder is only the start of its files' names, and a file is durable once it can be seen. */
+    grebe_status (*make_folder)(const char *folder, grebe_strings *made, grebe_error *err);
+    grebe_status (*sync)(const char *path, grebe_error *err);
+    void (*remove_empty)(const char *folder);
+} grebe_backend;
+
+const grebe_backend *grebe_backend_of(const char *path);
+
+#endif

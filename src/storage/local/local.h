@@ -1,0 +1,18 @@
+/* The backend for mounted file systems, and the slots of it that have files of their own. */
+#ifndef GREBE_STORAGE_LOCAL_LOCAL_H
+#define GREBE_STORAGE_LOCAL_LOCAL_H
+
+#include "storage/backend.h"
+
+extern const grebe_backend grebe_local_backend;
+
+grebe_status grebe_local_open(const char *path, grebe_source **source, grebe_error *err);
+grebe_status grebe_local_output(const char *path, bool replaces, grebe_sink **sink, grebe_error *err);
+grebe_status grebe_local_lock_try(const char *folder, const char *name, grebe_lock **lock, grebe_error *err);
+
+/* A NULL `folder` is the system's temporary one. */
+grebe_status grebe_local_scratch(const char *folder, grebe_source **scratch, grebe_error *err);
+grebe_status grebe_local_scratch_write(grebe_source *scratch, uint64_t offset, grebe_bytes bytes, grebe_error *err);
+void grebe_local_scratch_discard(grebe_source *scratch, uint64_t offset, uint64_t size);
+
+#endif
