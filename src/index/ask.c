@@ -9,6 +9,7 @@ typedef struct question {
     grebe_index *index;
     const grebe_slice *const *slices; /* NULL for the whole table. */
     size_t slice_count;
+    grebe_buf slice_set; /* A bit for each of them, by its number. */
     const grebe_column *keys;
     const grebe_trust *trust;
     grebe_index_key *stored_keys;
@@ -91,10 +92,13 @@ static grebe_status make_stored_keys(question *q, grebe_error *err) {
     return GREBE_OK;
 }
 
-static bool is_in_question(const question *q, const grebe_slice *slice) {
-    for (size_t i = 0; i < q->slice_count; i++)
-        if (q->slices[i] == slice) return true;
-    return q->slices == NULL;
+static void add_to_set(grebe_buf *set, const grebe_slice *slice) {
+    if (slice->number / 8 >= set->size) grebe_buf_fill(set, 0, slice->number / 8 + 1 - set->size);
+    if (!set->failed) grebe_bit_set(set->data, slice->number);
+}
+
+static bool is_in_set(const grebe_buf *set, const grebe_slice *slice) {
+    return slice->number / 8 < set->size && grebe_bit_get(set->data, slice->number);
 }
 
 /* Leaves the slice NULL for a place that is no file group of the table. What a server says is no safe path. */
@@ -137,16 +141,16 @@ static grebe_status take_at_its_word(const grebe_trust *trust, grebe_candidates 
 static grebe_status apply_logs(const question *q, const grebe_candidates *files, size_t count, grebe_buf *hits,
                                grebe_error *err) {
     grebe_buf slices = {0};
+    grebe_buf named = {0};
     for (size_t i = 0; i < count; i++) {
         const grebe_slice *slice = files[i].count > 0 ? files[i].slice : NULL;
         GREBE_PUSH(&slices, slice);
+        if (slice != NULL) add_to_set(&named, slice);
     }
-    for (size_t i = 0; grebe_index_entries(q->index) == NULL && i < q->slice_count; i++) {
-        bool named = q->slices[i]->log_count == 0;
-        for (size_t j = 0; j < count && !named; j++) named = files[j].count > 0 && files[j].slice == q->slices[i];
-        if (!named) GREBE_PUSH(&slices, q->slices[i]);
-    }
-    grebe_status st = grebe_buf_status(&slices, err);
+    for (size_t i = 0; grebe_index_entries(q->index) == NULL && i < q->slice_count; i++)
+        if (q->slices[i]->log_count > 0 && !is_in_set(&named, q->slices[i])) GREBE_PUSH(&slices, q->slices[i]);
+    grebe_status st = grebe_buf_status(named.failed ? &named : &slices, err);
+    grebe_buf_free(&named);
     if (st == GREBE_OK)
         st = grebe_index_apply_logs(q->index, GREBE_ITEMS(slices, const grebe_slice *const),
                                     GREBE_LENGTH(slices, grebe_slice *), q->keys, hits, err);
@@ -178,7 +182,7 @@ static grebe_status confirm(question *q, uint32_t *numbers, grebe_candidates *fi
     for (size_t i = 0, first = 0; i < count; first = ends[i++]) {
         GREBE_TRY(find_slice(q, grebe_places_at(&q->places, i)->location, &files[i].slice, err));
         q->usable &= files[i].slice != NULL || !exact || ends[i] == first;
-        if (files[i].slice != NULL && is_in_question(q, files[i].slice))
+        if (files[i].slice != NULL && (q->slices == NULL || is_in_set(&q->slice_set, files[i].slice)))
             files[i] = (grebe_candidates){files[i].slice, numbers + first, ends[i] - first};
     }
     if (!q->usable) return GREBE_OK;
@@ -200,7 +204,8 @@ grebe_status grebe_index_ask(grebe_index *index, const grebe_buf *slices, const 
         q.slices = GREBE_ITEMS(*slices, const grebe_slice *const);
         q.slice_count = GREBE_LENGTH(*slices, grebe_slice *);
     }
-    grebe_status st = make_stored_keys(&q, err);
+    for (size_t i = 0; i < q.slice_count; i++) add_to_set(&q.slice_set, q.slices[i]);
+    grebe_status st = q.slice_set.failed ? grebe_fail_memory(err) : make_stored_keys(&q, err);
     pthread_mutex_lock(&store->mutex);
     /* Once one task has given the store up, the others need not wait for it too. */
     if (st == GREBE_OK && store->gave_up.status != GREBE_OK)
@@ -222,6 +227,7 @@ grebe_status grebe_index_ask(grebe_index *index, const grebe_buf *slices, const 
     free(numbers);
     grebe_buf_free(&q.answer_places);
     grebe_buf_free(&q.answer_keys);
+    grebe_buf_free(&q.slice_set);
     grebe_places_free(&q.places);
     return st;
 }

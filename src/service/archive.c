@@ -21,6 +21,23 @@ static grebe_status has_group(const char *base, const grebe_touched *group, bool
     return st;
 }
 
+/* Takes `commit`, which was read with the status `st`. */
+static grebe_status check_files(const char *base, grebe_commit *commit, grebe_status st, bool for_its_files,
+                                bool *stays, grebe_error *err) {
+    for (size_t i = 0; i < commit->count && st == GREBE_OK && !*stays; i++) {
+        const grebe_touched *file = &commit->files[i];
+        grebe_path_info info = {0};
+        if (file->how == GREBE_REPLACED_GROUP)
+            st = has_group(base, file, stays, err);
+        else if (for_its_files && file->name[0] != '\0')
+            st = grebe_path_stat(grebe_path_join(grebe_path_join(base, file->partition).text, file->name).text, &info,
+                                 err);
+        *stays |= info.exists;
+    }
+    grebe_commit_free(commit);
+    return st;
+}
+
 /* A replace commit stays while there are files for it to hide. From table version 8 on, hudi-rs drops the files of
  * archived commits without a word, so such a commit stays while it has any, unless the user asks for archiving. */
 static grebe_status must_stay(const grebe_work *w, const grebe_instant *instant, bool *stays, grebe_error *err) {
@@ -30,20 +47,13 @@ static grebe_status must_stay(const grebe_work *w, const grebe_instant *instant,
     *stays = instant->state != GREBE_COMPLETED || grebe_instant_is(instant, "savepoint");
     if (*stays || !grebe_instant_is_write(instant) || (!for_its_files && !grebe_instant_is(instant, "replacecommit")))
         return GREBE_OK;
+    /* Every write asks again about a load that stays, and a few of its files usually settle that. */
     grebe_commit commit;
-    grebe_status st = grebe_commit_read(timeline, instant, &commit, err);
-    for (size_t i = 0; i < commit.count && st == GREBE_OK && !*stays; i++) {
-        const grebe_touched *file = &commit.files[i];
-        grebe_path_info info = {0};
-        if (file->how == GREBE_REPLACED_GROUP)
-            st = has_group(timeline->base, file, stays, err);
-        else if (for_its_files && file->name[0] != '\0')
-            st = grebe_path_stat(
-                grebe_path_join(grebe_path_join(timeline->base, file->partition).text, file->name).text, &info, err);
-        *stays |= info.exists;
-    }
-    grebe_commit_free(&commit);
-    return st;
+    GREBE_TRY(check_files(timeline->base, &commit, grebe_commit_skim(timeline, instant, &commit, err), for_its_files,
+                          stays, err));
+    if (*stays) return GREBE_OK;
+    return check_files(timeline->base, &commit, grebe_commit_read(timeline, instant, &commit, err), for_its_files,
+                       stays, err);
 }
 
 /* The active timeline must still start with a commit, or older files would not count. */

@@ -12,10 +12,8 @@ static grebe_touched describe(const char *partition, const json_t *stat) {
     return file;
 }
 
-grebe_status grebe_commit_read(const grebe_timeline *timeline, const grebe_instant *instant, grebe_commit *c,
+static grebe_status list_files(const grebe_timeline *timeline, const grebe_instant *instant, grebe_commit *c,
                                grebe_error *err) {
-    *c = (grebe_commit){0};
-    GREBE_TRY(grebe_instant_read(timeline, instant, GREBE_COMPLETED, &c->metadata, err));
     grebe_buf files = {0};
     const char *partition = NULL;
     json_t *list = NULL;
@@ -41,6 +39,20 @@ grebe_status grebe_commit_read(const grebe_timeline *timeline, const grebe_insta
             return grebe_fail(err, GREBE_CORRUPT, "%s names a file that is not of the table",
                               grebe_instant_path(timeline, instant, GREBE_COMPLETED).text);
     return grebe_buf_status(&files, err);
+}
+
+grebe_status grebe_commit_read(const grebe_timeline *timeline, const grebe_instant *instant, grebe_commit *c,
+                               grebe_error *err) {
+    *c = (grebe_commit){0};
+    GREBE_TRY(grebe_instant_read(timeline, instant, GREBE_COMPLETED, &c->metadata, err));
+    return list_files(timeline, instant, c, err);
+}
+
+grebe_status grebe_commit_skim(const grebe_timeline *timeline, const grebe_instant *instant, grebe_commit *c,
+                               grebe_error *err) {
+    *c = (grebe_commit){0};
+    GREBE_TRY(grebe_instant_skim(timeline, instant, &c->metadata, err));
+    return list_files(timeline, instant, c, err);
 }
 
 void grebe_commit_free(grebe_commit *c) {

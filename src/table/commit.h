@@ -26,6 +26,9 @@ typedef struct grebe_commit {
 /* After a failure `commit` still needs freeing. */
 grebe_status grebe_commit_read(const grebe_timeline *timeline, const grebe_instant *instant, grebe_commit *commit,
                                grebe_error *err);
+/* The same, with only those files that grebe_instant_skim keeps. */
+grebe_status grebe_commit_skim(const grebe_timeline *timeline, const grebe_instant *instant, grebe_commit *commit,
+                               grebe_error *err);
 void grebe_commit_free(grebe_commit *commit);
 
 /* Adds, sorted and each once, the partitions in which commits did something that `counts`. The commits are those from

@@ -46,14 +46,21 @@ static bool has_marker(const grebe_strings *files) {
            grebe_strings_has(files, GREBE_PARTITION_MARKER ".parquet");
 }
 
-grebe_status grebe_listing_read(const char *base, const char *partition, grebe_listing *l, grebe_error *err) {
-    GREBE_TRY(grebe_path_list(grebe_path_join(base, partition).text, &l->names, NULL, err));
+grebe_status grebe_listing_parse(grebe_listing *l, grebe_error *err) {
     if ((l->files = grebe_calloc(l->names.count, sizeof *l->files)) == NULL) return grebe_fail_memory(err);
     for (size_t i = 0; i < l->names.count; i++)
         l->count += grebe_data_file_parse(l->names.items[i], &l->files[l->count]);
-    qsort(l->files, l->count, sizeof *l->files, order_files);
+    /* The names are sorted, which is often the order wanted. */
+    size_t in_order = 1;
+    while (in_order < l->count && order_files(&l->files[in_order - 1], &l->files[in_order]) < 0) in_order++;
+    if (in_order < l->count) qsort(l->files, l->count, sizeof *l->files, order_files);
     l->marked = has_marker(&l->names);
     return GREBE_OK;
+}
+
+grebe_status grebe_listing_read(const char *base, const char *partition, grebe_listing *l, grebe_error *err) {
+    GREBE_TRY(grebe_path_list(grebe_path_join(base, partition).text, &l->names, NULL, err));
+    return grebe_listing_parse(l, err);
 }
 
 void grebe_listing_free(grebe_listing *l) {
@@ -69,24 +76,34 @@ size_t grebe_listing_group_end(const grebe_listing *l, size_t first) {
 }
 
 /* A value with a slash in it can put one partition inside another. */
-static grebe_status find_partitions(const char *base, const char *path, unsigned depth, grebe_strings *paths,
-                                    grebe_error *err) {
+static grebe_status walk(const char *base, const char *path, unsigned depth, grebe_partition_fn visit, void *context,
+                         grebe_error *err) {
     grebe_strings files = {0};
     grebe_strings folders = {0};
     grebe_status st = grebe_path_list(grebe_path_join(base, path).text, &files, &folders, err);
-    if (st == GREBE_OK && has_marker(&files)) st = grebe_strings_add(paths, path, err);
+    if (st == GREBE_OK && has_marker(&files)) st = visit(context, path, &files, err);
     grebe_strings_free(&files);
     if (st == GREBE_OK && depth > MOST_FOLDER_LEVELS)
         st = grebe_fail(err, GREBE_CORRUPT, "%s: folders nest too deeply", base);
     for (size_t i = 0; i < folders.count && st == GREBE_OK; i++)
         if (strcmp(folders.items[i], ".hoodie") != 0 && strcmp(folders.items[i], "lost+found") != 0)
-            st = find_partitions(base, grebe_path_join(path, folders.items[i]).text, depth + 1, paths, err);
+            st = walk(base, grebe_path_join(path, folders.items[i]).text, depth + 1, visit, context, err);
     grebe_strings_free(&folders);
     return st;
 }
 
+grebe_status grebe_partitions_walk(const char *base, const char *under, grebe_partition_fn visit, void *context,
+                                   grebe_error *err) {
+    return walk(base, under, 0, visit, context, err);
+}
+
+static grebe_status add_path(void *paths, const char *path, grebe_strings *names, grebe_error *err) {
+    (void)names;
+    return grebe_strings_add(paths, path, err);
+}
+
 grebe_status grebe_partitions_find(const char *base, const char *under, grebe_strings *paths, grebe_error *err) {
-    return find_partitions(base, under, 0, paths, err);
+    return grebe_partitions_walk(base, under, add_path, paths, err);
 }
 
 bool grebe_partition_is_inside(const char *path) {

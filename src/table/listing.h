@@ -35,11 +35,18 @@ typedef struct grebe_listing {
 
 /* After a failure `listing` still needs freeing. */
 grebe_status grebe_listing_read(const char *base, const char *partition, grebe_listing *listing, grebe_error *err);
+/* The same, for a listing that has its sorted `names` already. */
+grebe_status grebe_listing_parse(grebe_listing *listing, grebe_error *err);
 void grebe_listing_free(grebe_listing *listing);
 /* Where the files of the group that starts at `first` end. */
 size_t grebe_listing_group_end(const grebe_listing *listing, size_t first);
 
-/* Adds, in order, the paths of the partitions that are `under` or lie below it; "" means all. */
+/* Visits, in order, the partitions that are `under` or lie below it; "" means all. `visit` may take the `names` of the
+ * folder's files, leaving the list empty. */
+typedef grebe_status (*grebe_partition_fn)(void *context, const char *path, grebe_strings *names, grebe_error *err);
+grebe_status grebe_partitions_walk(const char *base, const char *under, grebe_partition_fn visit, void *context,
+                                   grebe_error *err);
+/* Adds their paths. */
 grebe_status grebe_partitions_find(const char *base, const char *under, grebe_strings *paths, grebe_error *err);
 /* Whether a path from a table's metadata stays inside the table. */
 bool grebe_partition_is_inside(const char *path);

@@ -5,7 +5,7 @@ static grebe_status read_schema(grebe_snapshot *s, grebe_error *err) {
         const grebe_instant *instant = &s->timeline.instants[i];
         if (!grebe_instant_is_commit(instant)) continue;
         json_t *commit = NULL;
-        GREBE_TRY(grebe_instant_read(&s->timeline, instant, GREBE_COMPLETED, &commit, err));
+        GREBE_TRY(grebe_instant_skim(&s->timeline, instant, &commit, err));
         if (s->last_commit == NULL) s->last_commit = json_incref(commit);
         const char *avro = grebe_commit_entry(commit, "schema");
         bool has_schema = avro != NULL && avro[0] == '{';
@@ -155,10 +155,14 @@ static grebe_status add_group(grebe_partition *partition, size_t first, size_t e
     return GREBE_OK;
 }
 
-static grebe_status list_partition(const grebe_snapshot *s, const char *path, grebe_partition *partition,
-                                   grebe_error *err) {
-    const grebe_listing *listing = &partition->listing;
-    GREBE_TRY(grebe_listing_read(s->base, path, &partition->listing, err));
+static grebe_status list_partition(const grebe_snapshot *s, const char *path, grebe_strings *names,
+                                   grebe_partition *partition, grebe_error *err) {
+    grebe_listing *listing = &partition->listing;
+    if (names != NULL) {
+        listing->names = *names;
+        *names = (grebe_strings){0};
+    }
+    GREBE_TRY(names != NULL ? grebe_listing_parse(listing, err) : grebe_listing_read(s->base, path, listing, err));
     partition->snapshot = s;
     partition->path = grebe_strdup(path);
     partition->slices = grebe_calloc(listing->count, sizeof *partition->slices);
@@ -169,15 +173,16 @@ static grebe_status list_partition(const grebe_snapshot *s, const char *path, gr
     return GREBE_OK;
 }
 
-grebe_status grebe_snapshot_partition(grebe_snapshot *s, const char *path, const grebe_partition **partition,
-                                      grebe_error *err) {
+/* `names` are those in its folder, which it may take, or NULL. */
+static grebe_status share_partition(grebe_snapshot *s, const char *path, grebe_strings *names,
+                                    const grebe_partition **partition, grebe_error *err) {
     pthread_mutex_lock(&s->mutex);
     *partition = grebe_map_get(&s->partitions, grebe_bytes_of(path));
     pthread_mutex_unlock(&s->mutex);
     if (*partition != NULL) return GREBE_OK;
 
     grebe_partition *listed = grebe_calloc(1, sizeof *listed);
-    grebe_status st = listed == NULL ? grebe_fail_memory(err) : list_partition(s, path, listed, err);
+    grebe_status st = listed == NULL ? grebe_fail_memory(err) : list_partition(s, path, names, listed, err);
     pthread_mutex_lock(&s->mutex);
     *partition = grebe_map_get(&s->partitions, grebe_bytes_of(path));
     if (st == GREBE_OK && *partition == NULL &&
@@ -191,19 +196,29 @@ grebe_status grebe_snapshot_partition(grebe_snapshot *s, const char *path, const
     return st;
 }
 
-grebe_status grebe_snapshot_slices(grebe_snapshot *s, const char *under, grebe_buf *slices, grebe_error *err) {
-    grebe_strings paths = {0};
-    grebe_status st = grebe_partitions_find(s->base, under, &paths, err);
-    for (size_t i = 0; i < paths.count && st == GREBE_OK; i++) {
-        const grebe_partition *partition = NULL;
-        st = grebe_snapshot_partition(s, paths.items[i], &partition, err);
-        for (size_t j = 0; st == GREBE_OK && j < partition->slice_count; j++) {
-            const grebe_slice *slice = &partition->slices[j];
-            GREBE_PUSH(slices, slice);
-        }
+grebe_status grebe_snapshot_partition(grebe_snapshot *s, const char *path, const grebe_partition **partition,
+                                      grebe_error *err) {
+    return share_partition(s, path, NULL, partition, err);
+}
+
+typedef struct slice_list {
+    grebe_snapshot *snapshot;
+    grebe_buf *slices;
+} slice_list;
+
+static grebe_status add_slices(void *context, const char *path, grebe_strings *names, grebe_error *err) {
+    const slice_list *list = context;
+    const grebe_partition *partition = NULL;
+    GREBE_TRY(share_partition(list->snapshot, path, names, &partition, err));
+    for (size_t i = 0; i < partition->slice_count; i++) {
+        const grebe_slice *slice = &partition->slices[i];
+        GREBE_PUSH(list->slices, slice);
     }
-    grebe_strings_free(&paths);
-    return st == GREBE_OK ? grebe_buf_status(slices, err) : st;
+    return grebe_buf_status(list->slices, err);
+}
+
+grebe_status grebe_snapshot_slices(grebe_snapshot *s, const char *under, grebe_buf *slices, grebe_error *err) {
+    return grebe_partitions_walk(s->base, under, add_slices, &(slice_list){s, slices}, err);
 }
 
 grebe_path grebe_partition_file(const grebe_partition *partition, const char *name) {

@@ -32,7 +32,7 @@ typedef struct grebe_snapshot {
     grebe_config config;
     grebe_timeline timeline;
     grebe_schema schema;
-    json_t *last_commit; /* Its metadata, or NULL. */
+    json_t *last_commit; /* Its metadata as grebe_instant_skim gives it, or NULL. */
     bool is_past;
     grebe_map replaced; /* "partition/file id" of the groups that replace commits hide. */
     pthread_mutex_t mutex;

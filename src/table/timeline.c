@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "column/calendar.h"
 #include "format/avro/container.h"
+#include "storage/file.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@
 /* Further ahead than this, the timeline is in another zone rather than from a clock that is a little fast. */
 #define MOST_SKEW_MS (10 * 60 * 1000)
 #define MOST_LISTINGS 8
+#define SKIMMED_END (256 * GREBE_KIB)
 
 static const char *const suffixes[] = {".requested", ".inflight", ""};
 
@@ -226,19 +228,51 @@ grebe_path grebe_instant_path(const grebe_timeline *timeline, const grebe_instan
     return grebe_timeline_path(timeline, name);
 }
 
+/* Both Hudi and Grebe indent their JSON, and put the list of files before the rest. If what follows the name is a whole
+ * object, it was a member of the outermost one. NULL otherwise. */
+static json_t *parse_from_extra_metadata(grebe_buf *end) {
+    static const char name[] = "\n  \"extraMetadata\"";
+    uint8_t *start = memmem(end->data, end->size, name, strlen(name));
+    json_t *rest = NULL;
+    if (start == NULL) return NULL;
+    *start = '{';
+    grebe_json_parse((grebe_bytes){start, end->size - (size_t)(start - end->data)}, &rest, NULL);
+    return rest;
+}
+
+static grebe_status parse_file(grebe_file *file, bool skims, grebe_buf *content, json_t **metadata, grebe_error *err) {
+    uint64_t size = grebe_file_size(file);
+    skims &= size > SKIMMED_END;
+    if (skims) {
+        GREBE_TRY(grebe_file_read_range(file, size - SKIMMED_END, SKIMMED_END, content, err));
+        if ((*metadata = parse_from_extra_metadata(content)) != NULL) return GREBE_OK;
+    }
+    GREBE_TRY(grebe_file_read_range(file, 0, size, content, err));
+    grebe_bytes bytes = size > 0 ? grebe_buf_bytes(content) : grebe_bytes_of("{}");
+    grebe_status st = bytes.data[0] == 'O'
+                          ? grebe_avro_container_read(bytes, skims ? "partitionToWriteStats" : NULL, metadata, err)
+                          : grebe_json_parse(bytes, metadata, err);
+    return grebe_wrap(err, st, "%s", grebe_file_path(file));
+}
+
+static grebe_status read_metadata(const char *path, bool skims, json_t **metadata, grebe_error *err) {
+    grebe_file *file = NULL;
+    grebe_buf content = {0};
+    GREBE_TRY(grebe_file_open(path, &file, err));
+    grebe_status st = parse_file(file, skims, &content, metadata, err);
+    grebe_buf_free(&content);
+    grebe_file_close(file);
+    return st;
+}
+
 grebe_status grebe_instant_read(const grebe_timeline *timeline, const grebe_instant *instant, grebe_state state,
                                 json_t **metadata, grebe_error *err) {
-    grebe_path path = grebe_instant_path(timeline, instant, state);
-    grebe_buf content = {0};
-    grebe_status st = grebe_path_read(path.text, &content, err);
-    if (st == GREBE_OK) {
-        grebe_bytes bytes = content.size > 0 ? grebe_buf_bytes(&content) : grebe_bytes_of("{}");
-        st = bytes.data[0] == 'O' ? grebe_avro_container_read(bytes, metadata, err)
-                                  : grebe_json_parse(bytes, metadata, err);
-        st = grebe_wrap(err, st, "%s", path.text);
-    }
-    grebe_buf_free(&content);
-    return st;
+    return read_metadata(grebe_instant_path(timeline, instant, state).text, false, metadata, err);
+}
+
+grebe_status grebe_instant_skim(const grebe_timeline *timeline, const grebe_instant *instant, json_t **metadata,
+                                grebe_error *err) {
+    return read_metadata(grebe_instant_path(timeline, instant, GREBE_COMPLETED).text, true, metadata, err);
 }
 
 grebe_status grebe_instant_publish(const grebe_timeline *timeline, const grebe_instant *instant, const char *schema,

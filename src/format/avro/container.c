@@ -6,6 +6,7 @@
 #define MAGIC "Obj\1"
 #define SYNC_MARKER "grebe.sync.marks" /* Any 16 bytes do for a file of one block. */
 #define MAX_NESTING 64
+#define ITEMS_WORTH_A_SIZE 32
 
 static bool is(const json_t *type, const char *kind) { return strcmp(grebe_avro_kind(type), kind) == 0; }
 
@@ -25,10 +26,31 @@ static const json_t *definition(const json_t *type, json_t *names) {
     return json_is_string(type) ? grebe_avro_resolve(type, names) : type;
 }
 
-static void put_value(const json_t *type, json_t *value, json_t *names, grebe_buf *out) {
-    type = definition(type, names);
+static void put_value(const json_t *type, json_t *value, json_t *names, grebe_buf *out);
+
+/* A long block gives its size too, so that a reader can pass over it. */
+static void put_collection(const json_t *type, json_t *value, json_t *names, grebe_buf *out) {
     const char *name = NULL;
     json_t *item = NULL;
+    int64_t count = (int64_t)(json_array_size(value) + json_object_size(value));
+    bool sized = count >= ITEMS_WORTH_A_SIZE;
+    grebe_buf block = {0};
+    grebe_buf *items = sized ? &block : out;
+    if (count > 0) grebe_buf_zigzag(out, sized ? -count : count);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        put_value(json_object_get(type, "items"), json_array_get(value, i), names, items);
+    json_object_foreach(value, name, item) {
+        grebe_avro_put_bytes(grebe_bytes_of(name), items);
+        put_value(json_object_get(type, "values"), item, names, items);
+    }
+    if (sized) grebe_avro_put_bytes(grebe_buf_bytes(&block), out);
+    out->failed |= block.failed;
+    grebe_buf_free(&block);
+    grebe_buf_zigzag(out, 0);
+}
+
+static void put_value(const json_t *type, json_t *value, json_t *names, grebe_buf *out) {
+    type = definition(type, names);
     if (is(type, "union")) {
         size_t branch = is(json_array_get(type, 0), "null") != (value == NULL || json_is_null(value));
         grebe_buf_zigzag(out, (int64_t)branch);
@@ -41,15 +63,7 @@ static void put_value(const json_t *type, json_t *value, json_t *names, grebe_bu
                       out);
         }
     } else if (is(type, "array") || is(type, "map")) {
-        size_t count = json_array_size(value) + json_object_size(value);
-        if (count > 0) grebe_buf_zigzag(out, (int64_t)count);
-        for (size_t i = 0; i < json_array_size(value); i++)
-            put_value(json_object_get(type, "items"), json_array_get(value, i), names, out);
-        json_object_foreach(value, name, item) {
-            grebe_avro_put_bytes(grebe_bytes_of(name), out);
-            put_value(json_object_get(type, "values"), item, names, out);
-        }
-        grebe_buf_zigzag(out, 0);
+        put_collection(type, value, names, out);
     } else if (is(type, "string")) {
         grebe_avro_put_bytes((grebe_bytes){(const uint8_t *)json_string_value(value), json_string_length(value)}, out);
     } else if (is(type, "double")) {
@@ -89,28 +103,44 @@ grebe_status grebe_avro_container_write(const char *schema, json_t *record, greb
     return st;
 }
 
-static json_t *take_value(const json_t *type, grebe_reader *in, json_t *names, unsigned depth);
+typedef struct decoding {
+    json_t *names;
+    const char *skimmed; /* A member's name, or NULL. */
+    bool skims;          /* That member is being read. */
+} decoding;
 
-static json_t *take_collection(const json_t *type, grebe_reader *in, json_t *names, unsigned depth) {
-    bool map = is(type, "map");
-    json_t *all = map ? json_object() : json_array();
+static json_t *take_value(const json_t *type, grebe_reader *in, decoding *d, unsigned depth);
+
+static json_t *take_item(const json_t *type, grebe_reader *in, decoding *d, unsigned depth, json_t *all) {
+    bool map = json_is_object(all);
+    grebe_bytes key = map ? grebe_avro_take_bytes(in) : (grebe_bytes){0};
+    char *name = map ? grebe_strndup(key.data, key.size) : NULL;
+    json_t *item = take_value(json_object_get(type, map ? "values" : "items"), in, d, depth);
+    all = map ? grebe_json_put(all, name, item) : grebe_json_append(all, item);
+    free(name);
+    return all;
+}
+
+static json_t *take_collection(const json_t *type, grebe_reader *in, decoding *d, unsigned depth) {
+    json_t *all = is(type, "map") ? json_object() : json_array();
+    for (grebe_reader ahead = *in; d->skims && all != NULL && grebe_reader_zigzag(&ahead) < 0; *in = ahead) {
+        grebe_reader block = grebe_reader_of(grebe_avro_take_bytes(&ahead));
+        all = take_item(type, &block, d, depth, all);
+        ahead.failed |= block.failed;
+    }
     GREBE_AVRO_EACH(in) {
         if (all == NULL) break;
-        grebe_bytes key = map ? grebe_avro_take_bytes(in) : (grebe_bytes){0};
-        char *name = map ? grebe_strndup(key.data, key.size) : NULL;
-        json_t *item = take_value(json_object_get(type, map ? "values" : "items"), in, names, depth);
-        all = map ? grebe_json_put(all, name, item) : grebe_json_append(all, item);
-        free(name);
+        all = take_item(type, in, d, depth, all);
     }
     return all;
 }
 
 /* Bytes and floats, which no caller needs, become null. */
-static json_t *take_value(const json_t *type, grebe_reader *in, json_t *names, unsigned depth) {
-    type = definition(type, names);
+static json_t *take_value(const json_t *type, grebe_reader *in, decoding *d, unsigned depth) {
+    type = definition(type, d->names);
     if (depth++ > MAX_NESTING || in->failed) return NULL;
-    if (is(type, "union")) return take_value(json_array_get(type, (size_t)grebe_reader_zigzag(in)), in, names, depth);
-    if (is(type, "array") || is(type, "map")) return take_collection(type, in, names, depth);
+    if (is(type, "union")) return take_value(json_array_get(type, (size_t)grebe_reader_zigzag(in)), in, d, depth);
+    if (is(type, "array") || is(type, "map")) return take_collection(type, in, d, depth);
     if (is(type, "int") || is(type, "long")) return json_integer(grebe_reader_zigzag(in));
     if (is(type, "boolean")) return json_boolean(grebe_reader_byte(in));
     if (is(type, "enum"))
@@ -124,8 +154,11 @@ static json_t *take_value(const json_t *type, grebe_reader *in, json_t *names, u
         json_t *record = json_object();
         for (size_t i = 0; i < json_array_size(members) && record != NULL; i++) {
             const json_t *member = json_array_get(members, i);
+            bool skims = d->skims;
+            d->skims |= d->skimmed != NULL && grebe_json_member_is(member, "name", d->skimmed);
             record = grebe_json_put(record, grebe_json_member(member, "name"),
-                                    take_value(json_object_get(member, "type"), in, names, depth));
+                                    take_value(json_object_get(member, "type"), in, d, depth));
+            d->skims = skims;
         }
         return record;
     }
@@ -140,7 +173,7 @@ static json_t *take_value(const json_t *type, grebe_reader *in, json_t *names, u
     return json_null();
 }
 
-grebe_status grebe_avro_container_read(grebe_bytes file, json_t **record, grebe_error *err) {
+grebe_status grebe_avro_container_read(grebe_bytes file, const char *skimmed, json_t **record, grebe_error *err) {
     grebe_reader in = grebe_reader_of(file);
     if (!grebe_bytes_is(grebe_reader_take(&in, 4), MAGIC)) return grebe_fail(err, GREBE_CORRUPT, "not an Avro file");
     grebe_bytes schema = {0};
@@ -158,7 +191,7 @@ grebe_status grebe_avro_container_read(grebe_bytes file, json_t **record, grebe_
     if (!in.failed) GREBE_TRY(grebe_json_parse(schema, &type, err));
     json_t *names = json_object();
     collect_names(type, names, 0);
-    json_t *value = take_value(type, &datum, names, 0);
+    json_t *value = take_value(type, &datum, &(decoding){names, skimmed, false}, 0);
     json_decref(names);
     json_decref(type);
     if (value != NULL && !datum.failed) {

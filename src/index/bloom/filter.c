@@ -69,20 +69,52 @@ bool grebe_bloom_shape_read(grebe_bytes text, bool dynamic, grebe_bloom_shape *s
     return whole;
 }
 
-/* Java takes the magnitude of the signed hash. */
-static inline uint32_t magnitude(uint32_t hash) { return hash >> 31 ? 0 - hash : hash; }
+/* Turns each remainder into two multiplications. */
+static inline uint64_t inverse_of(uint32_t bits) { return UINT64_MAX / bits + 1; }
+
+/* Java takes the magnitude of the signed hash, and then the remainder. */
+static inline size_t bit_of(uint32_t hash, uint32_t bits, uint64_t inverse) {
+    uint32_t magnitude = hash >> 31 ? 0 - hash : hash;
+    return (size_t)((grebe_int128)(inverse * magnitude) * bits >> 64);
+}
 
 bool grebe_bloom_probe(grebe_bytes text, const grebe_bloom_shape *shape, const uint32_t *hashes, size_t stride,
                        size_t links) {
+    uint64_t inverse = inverse_of(shape->bits);
     for (size_t row = 0; row < shape->rows; row++) {
         size_t start = 8 * (row_start(shape, row) + HEADER_SIZE);
         bool all = true;
         /* Without a branch on each bit, the loads overlap. */
         for (size_t i = 0; i < links; i++)
-            all &= text_bit(text.data, start + ((magnitude(hashes[i * stride]) % shape->bits) ^ 7));
+            all &= text_bit(text.data, start + (bit_of(hashes[i * stride], shape->bits, inverse) ^ 7));
         if (all) return true;
     }
     return false;
+}
+
+/* Each link turns away half of the absent keys that are left, so such a key costs two probes. */
+size_t grebe_bloom_sieve(grebe_bytes text, const grebe_bloom_shape *shape, const uint32_t *hashes, size_t stride,
+                         size_t links, uint32_t *keys, size_t count) {
+    size_t kept = 0;
+    if (shape->rows > 1) {
+        for (size_t i = 0; i < count; i++) {
+            keys[kept] = keys[i];
+            kept += grebe_bloom_probe(text, shape, hashes + keys[i], stride, links);
+        }
+        return kept;
+    }
+    size_t start = 8 * (row_start(shape, 0) + HEADER_SIZE);
+    uint32_t bits = shape->bits;
+    uint64_t inverse = inverse_of(bits);
+    for (size_t link = 0; link < links; link++, hashes += stride, count = kept) {
+        kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            uint32_t key = keys[i];
+            keys[kept] = key;
+            kept += text_bit(text.data, start + (bit_of(hashes[key], bits, inverse) ^ 7));
+        }
+    }
+    return count;
 }
 
 grebe_status grebe_bloom_init(grebe_bloom *filter, grebe_bloom_shape shape, uint64_t most_keys, grebe_bytes text,
@@ -114,8 +146,8 @@ grebe_status grebe_bloom_add(grebe_bloom *filter, const grebe_column *keys, size
                              grebe_error *err) {
     uint32_t hashes[GREBE_BLOOM_MOST_HASHES][GREBE_MURMUR_LANES];
     size_t links = filter->shape.hashes;
-    uint64_t bits = filter->shape.bits;
-    uint64_t inverse = UINT64_MAX / bits + 1; /* Turns each remainder into two multiplications. */
+    uint32_t bits = filter->shape.bits;
+    uint64_t inverse = inverse_of(bits);
     for (size_t end = first + count; first < end; first += GREBE_MURMUR_LANES) {
         grebe_bytes lanes[GREBE_MURMUR_LANES];
         size_t starts[GREBE_MURMUR_LANES];
@@ -128,8 +160,7 @@ grebe_status grebe_bloom_add(grebe_bloom *filter, const grebe_column *keys, size
         grebe_murmur_chains(lanes, used, links, hashes);
         for (size_t lane = 0; lane < used; lane++) {
             uint8_t *row = filter->bytes.data + starts[lane];
-            for (size_t i = 0; i < links; i++)
-                grebe_bit_set(row, (size_t)((grebe_int128)(inverse * magnitude(hashes[i][lane])) * bits >> 64));
+            for (size_t i = 0; i < links; i++) grebe_bit_set(row, bit_of(hashes[i][lane], bits, inverse));
         }
     }
     return GREBE_OK;

@@ -32,6 +32,10 @@ bool grebe_bloom_shape_read(grebe_bytes text, bool dynamic, grebe_bloom_shape *s
 bool grebe_bloom_probe(grebe_bytes text, const grebe_bloom_shape *shape, const uint32_t *hashes, size_t stride,
                        size_t links);
 
+/* Keeps those of `keys` that pass so, and returns how many. Link i of key k is `hashes[i * stride + k]`. */
+size_t grebe_bloom_sieve(grebe_bytes text, const grebe_bloom_shape *shape, const uint32_t *hashes, size_t stride,
+                         size_t links, uint32_t *keys, size_t count);
+
 typedef struct grebe_bloom {
     grebe_bloom_shape shape;
     uint64_t most_keys; /* A dynamic filter takes no new row once its rows are sized for this many. */

@@ -4,8 +4,8 @@
 #include "index/bloom/summary.h"
 #include "index/key_scan.h"
 
-/* Each key's first hashes are computed once for all files. They turn away 15 of 16 absent keys, or more. */
-#define FIRST_LINKS 4
+/* Each key's first hashes are computed once for all files. They turn away 255 of 256 absent keys, or more. */
+#define FIRST_LINKS 8
 /* With fewer files than this, comparing each key with each range costs less than sorting the keys. */
 #define FILES_WORTH_SORTING 32
 
@@ -16,9 +16,9 @@ typedef struct lookup {
     _Atomic size_t next_slice;
     const grebe_column *keys;
     bool prune;
-    uint32_t *sorted;                /* The keys' rows in byte order, or NULL. */
-    uint32_t (*hashes)[FIRST_LINKS]; /* For each key. */
-    grebe_buf *hits;                 /* For each slice. */
+    uint32_t *sorted; /* The keys' rows in byte order, or NULL. */
+    uint32_t *hashes; /* The first link of every key, then the second, and so on. */
+    grebe_buf *hits;  /* For each slice. */
 } lookup;
 
 /* Byte order and Java's differ only where both sides have a character from U+E000 up. */
@@ -53,11 +53,8 @@ static void select_in_range(const lookup *l, const grebe_summary *summary, grebe
 static size_t probe(const lookup *l, const grebe_summary *summary, uint32_t *candidates, size_t count) {
     grebe_bytes text = grebe_buf_bytes(&summary->text);
     const grebe_bloom_shape *shape = &summary->shape;
-    size_t likely = 0;
-    for (size_t i = 0; i < count; i++) {
-        candidates[likely] = candidates[i];
-        likely += grebe_bloom_probe(text, shape, l->hashes[candidates[i]], 1, grebe_min(FIRST_LINKS, shape->hashes));
-    }
+    size_t likely = grebe_bloom_sieve(text, shape, l->hashes, l->keys->length, grebe_min(FIRST_LINKS, shape->hashes),
+                                      candidates, count);
     size_t passed = 0;
     uint32_t hashes[GREBE_BLOOM_MOST_HASHES][GREBE_MURMUR_LANES];
     for (size_t first = 0; first < likely; first += GREBE_MURMUR_LANES) {
@@ -122,7 +119,7 @@ static grebe_status search_files(void *context, size_t task, grebe_error *err) {
 static grebe_status prepare(lookup *l, const grebe_options *options, grebe_error *err) {
     size_t count = l->keys->length;
     l->hits = grebe_calloc(l->slice_count, sizeof *l->hits);
-    l->hashes = grebe_calloc(count, sizeof *l->hashes);
+    l->hashes = grebe_calloc(count, FIRST_LINKS * sizeof *l->hashes);
     if (l->hits == NULL || l->hashes == NULL) return grebe_fail_memory(err);
     for (size_t first = 0; first < count; first += GREBE_MURMUR_LANES) {
         grebe_bytes lanes[GREBE_MURMUR_LANES];
@@ -130,8 +127,8 @@ static grebe_status prepare(lookup *l, const grebe_options *options, grebe_error
         size_t used = grebe_min(GREBE_MURMUR_LANES, count - first);
         for (size_t lane = 0; lane < used; lane++) lanes[lane] = grebe_column_bytes_at(l->keys, first + lane);
         grebe_murmur_chains(lanes, used, FIRST_LINKS, hashes);
-        for (size_t lane = 0; lane < used; lane++)
-            for (size_t link = 0; link < FIRST_LINKS; link++) l->hashes[first + lane][link] = hashes[link][lane];
+        for (size_t link = 0; link < FIRST_LINKS; link++)
+            memcpy(l->hashes + link * count + first, hashes[link], used * sizeof *l->hashes);
     }
     l->prune = grebe_option_flag(options, GREBE_OPT_BLOOM_PRUNE);
     if (!l->prune || l->slice_count < FILES_WORTH_SORTING || !grebe_option_flag(options, GREBE_OPT_BLOOM_SEARCH_RANGES))

@@ -6,7 +6,8 @@
 #include <libdeflate.h>
 #include <stdio.h>
 
-#define MAGIC "GREBERI1"
+#define MAGIC "GREBERI2"
+#define FIRST_MAGIC "GREBERI1"
 #define HEADER_SIZE 12
 #define NAME "manifest"
 
@@ -18,7 +19,7 @@ grebe_path grebe_run_path(const char *folder, uint64_t id) {
 
 void grebe_manifest_free(grebe_manifest *m) {
     grebe_buf_free(&m->runs);
-    grebe_places_free(&m->groups);
+    grebe_places_free(&m->shared);
     grebe_buf_free(&m->bytes);
     *m = (grebe_manifest){0};
 }
@@ -29,7 +30,9 @@ static const char *take_text(grebe_reader *in) {
 }
 
 static grebe_status parse(grebe_reader *in, grebe_manifest *m, grebe_error *err) {
-    in->failed |= !grebe_bytes_is(grebe_reader_take(in, strlen(MAGIC)), MAGIC);
+    grebe_bytes magic = grebe_reader_take(in, strlen(MAGIC));
+    bool has_own_groups = grebe_bytes_is(magic, MAGIC);
+    in->failed |= !has_own_groups && !grebe_bytes_is(magic, FIRST_MAGIC);
     uint32_t checksum = grebe_reader_u32(in);
     in->failed = in->failed || checksum != libdeflate_crc32(0, in->data + HEADER_SIZE, in->size - HEADER_SIZE);
     if (in->failed) return GREBE_OK;
@@ -43,7 +46,10 @@ static grebe_status parse(grebe_reader *in, grebe_manifest *m, grebe_error *err)
         run.id = grebe_reader_varint(in);
         run.entries = grebe_reader_varint(in);
         run.bits = grebe_reader_varint(in);
-        in->failed |= run.entries > UINT32_MAX || run.bits > 32;
+        run.groups = has_own_groups ? grebe_reader_varint(in) : 0;
+        run.groups_size = has_own_groups ? grebe_reader_varint(in) : 0;
+        in->failed |= run.entries > UINT32_MAX || run.bits > 32 || run.groups > GREBE_RECORD_DELETED ||
+                      run.groups_size > UINT32_MAX;
         GREBE_PUSH(&m->runs, run);
     }
     for (uint64_t left = grebe_reader_varint(in); left > 0 && !in->failed; left--) {
@@ -51,7 +57,7 @@ static grebe_status parse(grebe_reader *in, grebe_manifest *m, grebe_error *err)
         grebe_place *place = NULL;
         location.partition = take_text(in);
         location.file_id = take_text(in);
-        GREBE_TRY(grebe_places_intern(&m->groups, location, &place, err));
+        GREBE_TRY(grebe_places_intern(&m->shared, location, &place, err));
     }
     return grebe_buf_status(&m->runs, err);
 }
@@ -86,10 +92,12 @@ static void serialise(const grebe_manifest *m, grebe_buf *out) {
         grebe_buf_varint(out, grebe_manifest_run(m, i)->id);
         grebe_buf_varint(out, grebe_manifest_run(m, i)->entries);
         grebe_buf_varint(out, grebe_manifest_run(m, i)->bits);
+        grebe_buf_varint(out, grebe_manifest_run(m, i)->groups);
+        grebe_buf_varint(out, grebe_manifest_run(m, i)->groups_size);
     }
-    grebe_buf_varint(out, grebe_places_count(&m->groups));
-    for (size_t i = 0; i < grebe_places_count(&m->groups); i++)
-        grebe_buf_bytes_append(out, grebe_map_name(&m->groups.all, i));
+    grebe_buf_varint(out, grebe_places_count(&m->shared));
+    for (size_t i = 0; i < grebe_places_count(&m->shared); i++)
+        grebe_buf_bytes_append(out, grebe_map_name(&m->shared.all, i));
     if (!out->failed)
         grebe_store_u32(out->data + strlen(MAGIC),
                         libdeflate_crc32(0, out->data + HEADER_SIZE, out->size - HEADER_SIZE));

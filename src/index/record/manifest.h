@@ -1,9 +1,13 @@
 /* The one file of the record index that changes, and is replaced whole:
  *
- *     "GREBERI1", u32 CRC-32 of the rest, token, mark, next run id, runs (id, entries, bits), file groups
+ *     "GREBERI2", u32 CRC-32 of the rest, token, mark, next run id, runs, shared file groups
+ *     run = id, entries, bits, file groups, their size
  *
- * The 1 is the version of the whole format, the hash of keys included. Numbers are ULEB128; lists and the mark have
- * their length first; a file group is a partition and a file id, each terminated. */
+ * The 2 is the version of the whole format, the hash of keys included. Numbers are ULEB128; lists and the mark have
+ * their length first; a file group is a partition and a file id, each terminated.
+ *
+ * In "GREBERI1" a run lacks its last two numbers, and all runs name the shared groups. Those make each use of the index
+ * cost what the table costs, so the first change merges such runs into one with groups of its own. */
 #ifndef GREBE_INDEX_RECORD_MANIFEST_H
 #define GREBE_INDEX_RECORD_MANIFEST_H
 
@@ -16,7 +20,7 @@ typedef struct grebe_manifest {
     grebe_index_mark mark;
     uint64_t next_id;
     grebe_buf runs; /* Of grebe_run_info, oldest first. */
-    grebe_places groups;
+    grebe_places shared;
     grebe_buf bytes; /* As last read or written. */
 } grebe_manifest;
 

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/uuid.h"
 #include "index/plugin.h"
+#include "index/record/groups.h"
 #include "index/record/manifest.h"
 
 /* The newer runs are merged into an older one once they have this share of its entries. So there are few runs, and
@@ -14,12 +15,22 @@
 
 typedef struct record_index {
     const grebe_index_host *host;
-    grebe_manifest manifest; /* Ahead of its file by the runs and groups of changes under the current token. */
+    grebe_manifest manifest; /* Ahead of its file by the runs of changes under the current token. */
     grebe_buf pending;       /* Of grebe_record_entry, in order of arrival. */
+    grebe_places pending_groups;
     bool has_new_runs;
 } record_index;
 
-typedef grebe_status (*entry_fn)(void *context, grebe_record_entry entry, grebe_error *err);
+/* An open run, and its place in a merge. */
+typedef struct cursor {
+    grebe_run_reader reader;
+    grebe_run_groups groups;
+    uint32_t *merged_groups; /* For each of its groups, the number in the merged run plus one; 0 until it has one. */
+    grebe_record_entry entry;
+    bool ended;
+} cursor;
+
+typedef grebe_status (*entry_fn)(void *context, cursor *at, grebe_error *err);
 
 static grebe_status open_index(const grebe_index_host *host, void **self, grebe_error *err) {
     record_index *r = grebe_calloc(1, sizeof *r);
@@ -29,10 +40,15 @@ static grebe_status open_index(const grebe_index_host *host, void **self, grebe_
     return GREBE_OK;
 }
 
+static void drop_pending(record_index *r) {
+    grebe_buf_free(&r->pending);
+    grebe_places_free(&r->pending_groups);
+}
+
 /* Drops what is not in the manifest's file. */
 static void forget(record_index *r) {
     grebe_manifest_free(&r->manifest);
-    grebe_buf_free(&r->pending);
+    drop_pending(r);
     r->has_new_runs = false;
 }
 
@@ -44,7 +60,8 @@ static void close_index(void *self) {
 static grebe_status refresh(record_index *r, grebe_error *err) {
     bool changed = false;
     grebe_status st = grebe_manifest_refresh(r->host->folder, &r->manifest, &changed, err);
-    if (changed) r->pending.size = r->has_new_runs = 0;
+    if (changed) drop_pending(r);
+    r->has_new_runs &= !changed;
     return st;
 }
 
@@ -55,11 +72,41 @@ static size_t stored_key(const grebe_index_host *host, grebe_index_key key, char
     return GREBE_RECORD_HASH_SIZE;
 }
 
-static grebe_status locate(const record_index *r, uint32_t group, grebe_index_location *location, grebe_error *err) {
-    if (group >= grebe_places_count(&r->manifest.groups))
-        return grebe_fail(err, GREBE_CORRUPT, "an entry names no file group");
-    *location = grebe_places_at(&r->manifest.groups, group)->location;
+static grebe_status open_cursor(const record_index *r, size_t run, uint64_t visits, cursor *c, grebe_error *err) {
+    const grebe_run_info *info = grebe_manifest_run(&r->manifest, run);
+    c->groups.run = &c->reader;
+    return grebe_run_open(grebe_run_path(r->host->folder, info->id).text, info, visits, &c->reader, err);
+}
+
+static void close_cursors(cursor *cursors, size_t count) {
+    for (size_t i = 0; cursors != NULL && i < count; i++) {
+        free(cursors[i].merged_groups);
+        grebe_run_groups_free(&cursors[i].groups);
+        grebe_run_close(&cursors[i].reader);
+    }
+    free(cursors);
+}
+
+static size_t count_groups(const record_index *r, const cursor *c) {
+    return c->reader.info.groups > 0 ? c->reader.info.groups : grebe_places_count(&r->manifest.shared);
+}
+
+static grebe_status locate(const record_index *r, cursor *c, uint32_t group, grebe_index_location *location,
+                           grebe_error *err) {
+    if (c->reader.info.groups > 0) return grebe_run_group(&c->groups, group, location, err);
+    if (group >= count_groups(r, c)) return grebe_run_fail_damaged(&c->reader, err);
+    *location = grebe_places_at(&r->manifest.shared, group)->location;
     return GREBE_OK;
+}
+
+static grebe_status number_group(grebe_places *groups, grebe_index_location location, uint32_t *number,
+                                 grebe_error *err) {
+    grebe_place *place = NULL;
+    GREBE_TRY(grebe_places_intern(groups, location, &place, err));
+    *number = place->number;
+    return *number < GREBE_RECORD_DELETED
+               ? GREBE_OK
+               : grebe_fail(err, GREBE_UNSUPPORTED, "it cannot hold over 16 million file groups");
 }
 
 static grebe_status add_entry(grebe_buf *entries, grebe_index_key key, uint32_t value, grebe_error *err) {
@@ -69,79 +116,85 @@ static grebe_status add_entry(grebe_buf *entries, grebe_index_key key, uint32_t 
     return grebe_buf_status(entries, err);
 }
 
+typedef struct finding {
+    uint32_t run, group;
+} finding;
+
 typedef struct search {
     const record_index *index;
     const grebe_record_entry *wanted; /* Sorted. Each value is a key's number. */
     size_t count, parts;
-    uint32_t *groups; /* For each of `wanted`. */
+    finding *found; /* For each of `wanted`. */
 } search;
 
-static grebe_status search_run(const search *s, grebe_run_reader *reader, size_t first, size_t end, grebe_error *err) {
-    for (size_t i = first; i < end; i++)
-        if (s->groups[i] == NO_GROUP) GREBE_TRY(grebe_run_find(reader, s->wanted[i], &s->groups[i], err));
-    return GREBE_OK;
+static grebe_status search_run(const search *s, size_t run, size_t first, size_t end, grebe_error *err) {
+    cursor c = {0};
+    grebe_status st = open_cursor(s->index, run, s->count, &c, err);
+    for (size_t i = first; i < end && st == GREBE_OK; i++) {
+        if (s->found[i].group != NO_GROUP) continue;
+        s->found[i].run = (uint32_t)run;
+        st = grebe_run_find(&c.reader, s->wanted[i], &s->found[i].group, err);
+    }
+    grebe_run_close(&c.reader);
+    return st;
 }
 
 /* A part is a range of hashes, and so a range of each run. The newest run that has a hash decides. */
 static grebe_status search_part(void *context, size_t part, grebe_error *err) {
     const search *s = context;
-    const grebe_manifest *manifest = &s->index->manifest;
     size_t first = s->count * part / s->parts;
     size_t end = s->count * (part + 1) / s->parts;
-    for (size_t i = first; i < end; i++) s->groups[i] = NO_GROUP;
-    grebe_status st = GREBE_OK;
-    for (size_t i = grebe_manifest_run_count(manifest); i-- > 0 && st == GREBE_OK;) {
-        const grebe_run_info *run = grebe_manifest_run(manifest, i);
-        grebe_run_reader reader;
-        st = grebe_run_open(grebe_run_path(s->index->host->folder, run->id).text, run, s->count, &reader, err);
-        if (st == GREBE_OK) st = search_run(s, &reader, first, end, err);
-        grebe_run_close(&reader);
-    }
-    return st;
+    for (size_t i = first; i < end; i++) s->found[i].group = NO_GROUP;
+    for (size_t i = grebe_manifest_run_count(&s->index->manifest); i-- > 0;)
+        GREBE_TRY(search_run(s, i, first, end, err));
+    return GREBE_OK;
 }
 
-static grebe_status answer(const record_index *r, const grebe_index_lookup *lookup, grebe_buf *wanted, uint32_t *groups,
+static grebe_status report_findings(const search *s, const grebe_index_lookup *lookup, cursor *runs, grebe_error *err) {
+    for (size_t i = 0; i < s->count; i++) {
+        if (s->found[i].group >= GREBE_RECORD_DELETED) continue;
+        cursor *c = &runs[s->found[i].run];
+        grebe_index_location location;
+        if (c->groups.run == NULL) GREBE_TRY(open_cursor(s->index, s->found[i].run, s->count, c, err));
+        GREBE_TRY(locate(s->index, c, s->found[i].group, &location, err));
+        GREBE_TRY(lookup->found(lookup->context, s->wanted[i].value, location, err));
+    }
+    return GREBE_OK;
+}
+
+static grebe_status answer(const record_index *r, const grebe_index_lookup *lookup, grebe_buf *wanted, finding *found,
                            grebe_error *err) {
     for (size_t i = 0; i < lookup->count; i++) GREBE_TRY(add_entry(wanted, lookup->keys[i], (uint32_t)i, err));
     GREBE_TRY(grebe_record_sort(wanted, err));
     search s = {r, GREBE_ITEMS(*wanted, const grebe_record_entry), lookup->count,
-                grebe_div_up(lookup->count, KEYS_A_TASK), groups};
+                grebe_div_up(lookup->count, KEYS_A_TASK), found};
     GREBE_TRY(grebe_pool_run(grebe_plugin_of(r->host)->pool, s.parts, search_part, &s, err));
-    for (size_t i = 0; i < GREBE_LENGTH(*wanted, grebe_record_entry); i++) {
-        if (groups[i] >= GREBE_RECORD_DELETED) continue;
-        grebe_index_location location;
-        GREBE_TRY(locate(r, groups[i], &location, err));
-        GREBE_TRY(lookup->found(lookup->context, s.wanted[i].value, location, err));
-    }
-    return GREBE_OK;
+    cursor *runs = grebe_calloc(grebe_manifest_run_count(&r->manifest), sizeof *runs);
+    grebe_status st = runs == NULL ? grebe_fail_memory(err) : report_findings(&s, lookup, runs, err);
+    close_cursors(runs, grebe_manifest_run_count(&r->manifest));
+    return st;
 }
 
 static grebe_status tag_location(void *self, const grebe_index_lookup *lookup, grebe_error *err) {
     GREBE_TRY(refresh(self, err));
     grebe_buf wanted = {0};
-    uint32_t *groups = grebe_calloc(lookup->count, sizeof *groups);
-    bool enough = groups != NULL && grebe_buf_reserve(&wanted, lookup->count * sizeof(grebe_record_entry));
-    grebe_status st = enough ? answer(self, lookup, &wanted, groups, err) : grebe_fail_memory(err);
+    finding *found = grebe_calloc(lookup->count, sizeof *found);
+    bool enough = found != NULL && grebe_buf_reserve(&wanted, lookup->count * sizeof(grebe_record_entry));
+    grebe_status st = enough ? answer(self, lookup, &wanted, found, err) : grebe_fail_memory(err);
     grebe_buf_free(&wanted);
-    free(groups);
+    free(found);
     return st;
 }
 
-typedef struct cursor {
-    grebe_run_reader reader;
-    grebe_record_entry entry;
-    bool ended;
-} cursor;
-
 static grebe_status merge_cursors(cursor *cursors, size_t count, entry_fn take, void *context, grebe_error *err) {
     for (;;) {
-        const cursor *least = NULL;
+        cursor *least = NULL;
         for (size_t i = 0; i < count; i++) /* Of equal ones, the newest. */
             if (!cursors[i].ended && (least == NULL || grebe_record_compare(cursors[i].entry, least->entry) <= 0))
                 least = &cursors[i];
         if (least == NULL) return GREBE_OK;
         grebe_record_entry entry = least->entry;
-        GREBE_TRY(take(context, entry, err));
+        GREBE_TRY(take(context, least, err));
         for (cursor *c = cursors; c < cursors + count; c++)
             if (!c->ended && grebe_record_compare(c->entry, entry) == 0)
                 GREBE_TRY(grebe_run_next(&c->reader, &c->entry, &c->ended, err));
@@ -155,18 +208,18 @@ static grebe_status read_runs(const record_index *r, size_t first, entry_fn take
     if (cursors == NULL) return grebe_fail_memory(err);
     grebe_status st = GREBE_OK;
     for (size_t i = 0; i < count && st == GREBE_OK; i++) {
-        const grebe_run_info *run = grebe_manifest_run(&r->manifest, first + i);
-        st = grebe_run_open(grebe_run_path(r->host->folder, run->id).text, run, UINT64_MAX, &cursors[i].reader, err);
+        st = open_cursor(r, first + i, UINT64_MAX, &cursors[i], err);
         if (st == GREBE_OK) st = grebe_run_next(&cursors[i].reader, &cursors[i].entry, &cursors[i].ended, err);
     }
     if (st == GREBE_OK) st = merge_cursors(cursors, count, take, context, err);
-    for (size_t i = 0; i < count; i++) grebe_run_close(&cursors[i].reader);
-    free(cursors);
+    close_cursors(cursors, count);
     return st;
 }
 
 typedef struct new_run {
+    const record_index *index;
     grebe_run_writer writer;
+    grebe_places groups;
     bool is_oldest; /* So there is nothing left for a deleted entry to hide. */
 } new_run;
 
@@ -175,22 +228,46 @@ static grebe_status begin_run(record_index *r, size_t position, uint64_t most_en
     uint64_t id = grebe_max(r->manifest.next_id, (uint64_t)grebe_clock_ms() * 1000);
     grebe_path path = grebe_run_path(r->host->folder, id);
     r->manifest.next_id = id + 1;
-    *run = (new_run){.is_oldest = position == 0};
+    *run = (new_run){.index = r, .is_oldest = position == 0};
     GREBE_TRY(grebe_path_remove(path.text, err));
     return grebe_run_create(path.text, id, most_entries, &run->writer, err);
 }
 
-static grebe_status add_to_run(void *context, grebe_record_entry entry, grebe_error *err) {
-    new_run *run = context;
+static grebe_status add_to_run(new_run *run, grebe_record_entry entry, grebe_error *err) {
     return run->is_oldest && entry.value == GREBE_RECORD_DELETED ? GREBE_OK : grebe_run_add(&run->writer, entry, err);
+}
+
+/* The merged run keeps only the groups that it still names. */
+static grebe_status merge_entry(void *context, cursor *c, grebe_error *err) {
+    new_run *run = context;
+    grebe_record_entry entry = c->entry;
+    if (entry.value == GREBE_RECORD_DELETED) return add_to_run(run, entry, err);
+    size_t count = count_groups(run->index, c);
+    if (entry.value >= count) return grebe_run_fail_damaged(&c->reader, err);
+    if (c->merged_groups == NULL && (c->merged_groups = grebe_calloc(count, sizeof *c->merged_groups)) == NULL)
+        return grebe_fail_memory(err);
+    uint32_t *merged = &c->merged_groups[entry.value];
+    if (*merged == 0) {
+        grebe_index_location location;
+        GREBE_TRY(locate(run->index, c, entry.value, &location, err));
+        GREBE_TRY(number_group(&run->groups, location, merged, err));
+        ++*merged;
+    }
+    entry.value = *merged - 1;
+    return add_to_run(run, entry, err);
 }
 
 /* The run replaces those from `position` on. */
 static grebe_status end_run(record_index *r, size_t position, new_run *run, grebe_status st, grebe_error *err) {
-    if (st == GREBE_OK) st = grebe_run_finish(&run->writer, err);
+    grebe_buf groups = {0};
+    if (st == GREBE_OK) st = grebe_run_groups_encode(&run->groups, &groups, &run->writer.info, err);
+    if (st == GREBE_OK) st = grebe_run_finish(&run->writer, grebe_buf_bytes(&groups), err);
+    grebe_buf_free(&groups);
+    grebe_places_free(&run->groups);
     if (st == GREBE_OK) {
         r->manifest.runs.size = position * sizeof(grebe_run_info);
         if (run->writer.info.entries > 0) GREBE_PUSH(&r->manifest.runs, run->writer.info);
+        if (position == 0) grebe_places_free(&r->manifest.shared);
         st = grebe_buf_status(&r->manifest.runs, err);
     }
     grebe_run_writer_close(&run->writer);
@@ -209,6 +286,8 @@ static grebe_status write_pending(record_index *r, grebe_error *err) {
         if (i + 1 == count || grebe_record_compare(entries[i], entries[i + 1]) != 0)
             st = add_to_run(&run, entries[i], err);
     r->pending.size = 0;
+    run.groups = r->pending_groups;
+    r->pending_groups = (grebe_places){0};
     r->has_new_runs = true;
     return end_run(r, position, &run, st, err);
 }
@@ -218,25 +297,23 @@ static grebe_status merge_runs(record_index *r, grebe_error *err) {
     size_t first = count;
     uint64_t entries = 0;
     uint64_t newer = 0;
+    bool has_first_format = grebe_places_count(&r->manifest.shared) > 0;
     for (size_t i = count; i-- > 0; newer += grebe_manifest_run(&r->manifest, i)->entries) {
-        if (newer * MERGE_RATIO < grebe_manifest_run(&r->manifest, i)->entries) continue;
+        if (newer * MERGE_RATIO < grebe_manifest_run(&r->manifest, i)->entries && !has_first_format) continue;
         first = i;
         entries = newer + grebe_manifest_run(&r->manifest, i)->entries;
     }
     if (first == count) return GREBE_OK;
     new_run run;
     grebe_status st = begin_run(r, first, entries, &run, err);
-    if (st == GREBE_OK) st = read_runs(r, first, add_to_run, &run, err);
+    if (st == GREBE_OK) st = read_runs(r, first, merge_entry, &run, err);
     return end_run(r, first, &run, st, err);
 }
 
 static grebe_status add_change(record_index *r, const grebe_index_change *change, grebe_error *err) {
-    grebe_place *place = NULL;
-    if (change->action != GREBE_INDEX_DELETE)
-        GREBE_TRY(grebe_places_intern(&r->manifest.groups, change->after, &place, err));
-    if (place != NULL && place->number >= GREBE_RECORD_DELETED)
-        return grebe_fail(err, GREBE_UNSUPPORTED, "it cannot hold over 16 million file groups");
-    GREBE_TRY(add_entry(&r->pending, change->key, place != NULL ? place->number : GREBE_RECORD_DELETED, err));
+    uint32_t group = GREBE_RECORD_DELETED;
+    if (change->action != GREBE_INDEX_DELETE) GREBE_TRY(number_group(&r->pending_groups, change->after, &group, err));
+    GREBE_TRY(add_entry(&r->pending, change->key, group, err));
     return r->pending.size < r->host->memory / 2 ? GREBE_OK : write_pending(r, err); /* Sorting needs as much again. */
 }
 
@@ -254,13 +331,14 @@ typedef struct scanner {
     void *context;
 } scanner;
 
-static grebe_status report_entry(void *context, grebe_record_entry entry, grebe_error *err) {
+static grebe_status report_entry(void *context, cursor *c, grebe_error *err) {
     const scanner *s = context;
+    grebe_record_entry entry = c->entry;
     if (entry.value == GREBE_RECORD_DELETED) return GREBE_OK;
     char hash[GREBE_RECORD_HASH_SIZE];
     grebe_index_location location;
     grebe_record_hash_write(entry, hash);
-    GREBE_TRY(locate(s->index, entry.value, &location, err));
+    GREBE_TRY(locate(s->index, c, entry.value, &location, err));
     return s->entry(s->context, (grebe_index_key){hash, sizeof hash}, location, err);
 }
 
@@ -293,8 +371,9 @@ static grebe_status clear(void *self, uint64_t token, grebe_error *err) {
     record_index *r = self;
     GREBE_TRY(refresh(r, err));
     GREBE_TRY(grebe_token_check(&r->manifest.mark, token, true, err));
-    r->manifest.runs.size = r->pending.size = 0;
-    grebe_places_free(&r->manifest.groups);
+    r->manifest.runs.size = 0;
+    drop_pending(r);
+    grebe_places_free(&r->manifest.shared);
     grebe_status st = grebe_manifest_store(r->host->folder, &r->manifest, err);
     if (st != GREBE_OK) forget(r);
     return st;

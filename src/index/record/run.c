@@ -52,21 +52,21 @@ grebe_status grebe_record_sort(grebe_buf *entries, grebe_error *err) {
 }
 
 uint64_t grebe_run_size(const grebe_run_info *info) {
-    return info->entries * ENTRY_SIZE + ((uint64_t)SLOT_SIZE << info->bits) + 4;
+    return info->entries * ENTRY_SIZE + ((uint64_t)SLOT_SIZE << info->bits) + 4 + info->groups_size;
 }
 
-static grebe_status fail_damaged(const grebe_run_reader *r, grebe_error *err) {
+grebe_status grebe_run_fail_damaged(const grebe_run_reader *r, grebe_error *err) {
     return grebe_fail(err, GREBE_CORRUPT, "%s is damaged", grebe_file_path(r->file));
 }
 
+bool grebe_run_reads_through(const grebe_run_reader *r, uint64_t size) { return r->visits > size / BYTES_A_CALL; }
+
 grebe_status grebe_run_open(const char *path, const grebe_run_info *info, uint64_t visits, grebe_run_reader *r,
                             grebe_error *err) {
-    *r = (grebe_run_reader){.info = *info};
-    if (visits > info->entries * ENTRY_SIZE / BYTES_A_CALL) r->entries_ahead = READ_AHEAD;
-    if (visits > ((uint64_t)SLOT_SIZE << info->bits) / BYTES_A_CALL) r->directory_ahead = READ_AHEAD;
+    *r = (grebe_run_reader){.info = *info, .visits = visits};
     grebe_status st = grebe_file_open(path, &r->file, err);
     if (st != GREBE_OK) return st == GREBE_NOT_FOUND ? grebe_fail(err, GREBE_CORRUPT, "%s is missing", path) : st;
-    return grebe_file_size(r->file) == grebe_run_size(info) ? GREBE_OK : fail_damaged(r, err);
+    return grebe_file_size(r->file) == grebe_run_size(info) ? GREBE_OK : grebe_run_fail_damaged(r, err);
 }
 
 void grebe_run_close(grebe_run_reader *r) {
@@ -88,17 +88,19 @@ static grebe_status view(grebe_file *file, grebe_run_window *w, uint64_t offset,
 
 static grebe_status load_bucket(grebe_run_reader *r, uint64_t bucket, grebe_error *err) {
     const uint8_t *slot = NULL;
+    size_t directory_ahead = grebe_run_reads_through(r, (uint64_t)SLOT_SIZE << r->info.bits) ? READ_AHEAD : 0;
+    size_t entries_ahead = grebe_run_reads_through(r, r->info.entries * ENTRY_SIZE) ? READ_AHEAD : 0;
     GREBE_TRY(view(r->file, &r->directory, r->info.entries * ENTRY_SIZE + bucket * SLOT_SIZE, SLOT_SIZE + 4,
-                   r->directory_ahead, &slot, err));
+                   directory_ahead, &slot, err));
     uint64_t first = grebe_load_u32(slot);
     uint64_t end = grebe_load_u32(slot + SLOT_SIZE);
-    if (first > end || end > r->info.entries) return fail_damaged(r, err);
+    if (first > end || end > r->info.entries) return grebe_run_fail_damaged(r, err);
     r->left.size = (end - first) * ENTRY_SIZE;
-    GREBE_TRY(view(r->file, &r->entries, first * ENTRY_SIZE, r->left.size, r->entries_ahead, &r->left.data, err));
+    GREBE_TRY(view(r->file, &r->entries, first * ENTRY_SIZE, r->left.size, entries_ahead, &r->left.data, err));
     r->bucket = bucket + 1;
     return libdeflate_crc32((uint32_t)bucket + 1, r->left.data, r->left.size) == grebe_load_u32(slot + 4)
                ? GREBE_OK
-               : fail_damaged(r, err);
+               : grebe_run_fail_damaged(r, err);
 }
 
 static grebe_record_entry entry_at(const uint8_t *at) {
@@ -155,11 +157,12 @@ grebe_status grebe_run_add(grebe_run_writer *w, grebe_record_entry entry, grebe_
     return GREBE_OK;
 }
 
-grebe_status grebe_run_finish(grebe_run_writer *w, grebe_error *err) {
+grebe_status grebe_run_finish(grebe_run_writer *w, grebe_bytes groups, grebe_error *err) {
     GREBE_TRY(end_buckets(w, (uint64_t)1 << w->info.bits, err));
     grebe_buf_u32(&w->directory, (uint32_t)w->info.entries);
     GREBE_TRY(grebe_buf_status(&w->directory, err));
     GREBE_TRY(grebe_output_write(w->out, grebe_buf_bytes(&w->directory), err));
+    if (groups.size > 0) GREBE_TRY(grebe_output_write(w->out, groups, err));
     return grebe_output_finish(w->out, err);
 }
 

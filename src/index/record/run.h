@@ -2,7 +2,7 @@
  *
  *     entry     = 12 bytes of hash, u24 file group (all ones: the key was deleted)
  *     directory = for each bucket, u32 first entry and u32 CRC-32 of its entries; then u32 count of entries
- *     run       = entries, directory
+ *     run       = entries, directory, the file groups as in groups.h
  *
  * A bucket holds the hashes that share their first `bits` bits, which are chosen for 16 to 32 entries. A checksum
  * starts from its bucket's number plus one. Integers are little-endian. */
@@ -23,6 +23,7 @@ typedef struct grebe_record_entry {
 
 typedef struct grebe_run_info {
     uint64_t id, entries, bits;
+    uint64_t groups, groups_size; /* 0 in a run of the first format, whose groups are in the manifest. */
 } grebe_run_info;
 
 static inline grebe_record_entry grebe_record_entry_of(const void *hash, uint32_t value) {
@@ -52,7 +53,7 @@ typedef struct grebe_run_window {
 typedef struct grebe_run_reader {
     grebe_file *file;
     grebe_run_info info;
-    size_t entries_ahead, directory_ahead;
+    uint64_t visits;
     grebe_run_window entries, directory;
     uint64_t bucket; /* The one after that in `left`. */
     grebe_bytes left;
@@ -63,6 +64,9 @@ typedef struct grebe_run_reader {
 grebe_status grebe_run_open(const char *path, const grebe_run_info *info, uint64_t visits, grebe_run_reader *reader,
                             grebe_error *err);
 void grebe_run_close(grebe_run_reader *reader);
+/* Whether the visits to a part of this size are so many that it is best read from end to end. */
+bool grebe_run_reads_through(const grebe_run_reader *reader, uint64_t size);
+grebe_status grebe_run_fail_damaged(const grebe_run_reader *reader, grebe_error *err);
 /* Looks for hashes that ascend. `group` is left alone if the run has none. */
 grebe_status grebe_run_find(grebe_run_reader *reader, grebe_record_entry wanted, uint32_t *group, grebe_error *err);
 /* Gives each entry in turn. */
@@ -79,8 +83,8 @@ grebe_status grebe_run_create(const char *path, uint64_t id, uint64_t most_entri
                               grebe_error *err);
 /* Hashes must ascend. */
 grebe_status grebe_run_add(grebe_run_writer *writer, grebe_record_entry entry, grebe_error *err);
-/* Syncs the file, though not its folder. */
-grebe_status grebe_run_finish(grebe_run_writer *writer, grebe_error *err);
+/* Ends the file with its encoded `groups`, and syncs it, though not its folder. */
+grebe_status grebe_run_finish(grebe_run_writer *writer, grebe_bytes groups, grebe_error *err);
 void grebe_run_writer_close(grebe_run_writer *writer);
 
 #endif
