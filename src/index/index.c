@@ -29,12 +29,18 @@ static size_t find_built_in(const char *name) {
 
 bool grebe_index_is_built_in(const char *name) { return find_built_in(name) < GREBE_COUNT(built_in); }
 
+static void drop_store(grebe_index *index) {
+    if (index->store != NULL) grebe_store_free(index->store);
+    free(index->store);
+    index->store = NULL;
+}
+
 /* Every file that Grebe writes has a filter, and a file without one is read. So a reader can always do without. */
 static grebe_status do_without_store(grebe_index *index, grebe_status st, const grebe_error *why, grebe_error *err) {
     if (index->use == GREBE_FOR_WRITING || st == GREBE_CANCELLED || st == GREBE_NO_MEMORY)
         return grebe_fail(err, st, "%s", why->message);
     grebe_job_note(index->job, "%s; using the Bloom filters instead", why->message);
-    grebe_index_close(index);
+    drop_store(index);
     return GREBE_OK;
 }
 
@@ -46,6 +52,7 @@ grebe_status grebe_index_open(grebe_index *index, grebe_snapshot *snapshot, greb
                            .use = use,
                            .snapshot = snapshot,
                            .job = job,
+                           .ranges.mutex = PTHREAD_MUTEX_INITIALIZER,
                            .mutex = PTHREAD_MUTEX_INITIALIZER};
     size_t i = find_built_in(index->name);
     if (i < GREBE_COUNT(built_in)) {
@@ -70,9 +77,8 @@ grebe_status grebe_index_open(grebe_index *index, grebe_snapshot *snapshot, greb
 }
 
 void grebe_index_close(grebe_index *index) {
-    if (index->store != NULL) grebe_store_free(index->store);
-    free(index->store);
-    index->store = NULL;
+    drop_store(index);
+    grebe_ranges_free(&index->ranges);
 }
 
 static grebe_status check_mark(grebe_store *store, void *index, grebe_error *err) {

@@ -3,6 +3,7 @@
 #ifndef GREBE_INDEX_INDEX_H
 #define GREBE_INDEX_INDEX_H
 
+#include "index/bloom/ranges.h"
 #include "index/store.h"
 #include "read/key_search.h"
 
@@ -15,7 +16,8 @@
 typedef struct grebe_index_counts {
     _Atomic uint64_t keys, keys_found;
     _Atomic uint64_t files_considered, files_pruned_by_range, filters_checked, files_scanned, false_positives;
-    _Atomic uint64_t microseconds; /* While any lookup was running. */
+    _Atomic uint64_t files_hit, keys_scanned_in_vain; /* Of those scanned; and the rows of the others. */
+    _Atomic uint64_t microseconds;                    /* While any lookup was running. */
 } grebe_index_counts;
 
 typedef struct grebe_index grebe_index;
@@ -45,6 +47,7 @@ struct grebe_index {
     bool global;
     bool moves_keys; /* A key that comes under another partition goes there. */
     grebe_buckets buckets;
+    grebe_ranges ranges;
     grebe_store *store; /* NULL unless the index is behind the public contract. */
     bool prepared;
     _Atomic bool distrusted; /* The store changed or was wrong during a lookup. */

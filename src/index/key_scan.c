@@ -2,12 +2,21 @@
 
 #include "read/replay.h"
 
+static grebe_status search(grebe_index *index, const grebe_pq_file *file, const grebe_slice *slice,
+                           const grebe_wanted *wanted, grebe_buf *hits, grebe_error *err) {
+    size_t before = hits->size;
+    index->counts.files_scanned++;
+    GREBE_TRY(grebe_key_search(index->job, file, slice, wanted, hits, err));
+    index->counts.files_hit += hits->size > before;
+    if (hits->size == before) index->counts.keys_scanned_in_vain += file->rows;
+    return GREBE_OK;
+}
+
 grebe_status grebe_key_scan(grebe_index *index, const grebe_pq_file *file, const grebe_candidates *candidates,
                             const grebe_column *keys, grebe_buf *hits, grebe_error *err) {
     grebe_wanted w = {0};
-    index->counts.files_scanned++;
     grebe_status st = grebe_wanted_init(&w, candidates, keys, file->rows, err);
-    if (st == GREBE_OK) st = grebe_key_search(index->job, file, candidates->slice, &w, hits, err);
+    if (st == GREBE_OK) st = search(index, file, candidates->slice, &w, hits, err);
     grebe_wanted_free(&w);
     return st;
 }
@@ -31,14 +40,13 @@ static grebe_status confirm_files(void *context, size_t task, grebe_error *err) 
     for (size_t i = 0; st == GREBE_OK && (i = c->next++) < c->count;) {
         const grebe_candidates *candidates = &c->files[i];
         if (candidates->count == 0 || candidates->slice->name == NULL) continue;
-        c->index->counts.files_scanned++;
         grebe_pq_file *file = NULL;
         st = grebe_pq_open(grebe_slice_path(candidates->slice).text, &file, err);
         if (st == GREBE_OK && (ready == NULL || ready->rows != candidates->rows || ready->count != candidates->count)) {
             grebe_wanted_free(&w);
             st = grebe_wanted_init(&w, ready = candidates, c->keys, file->rows, err);
         }
-        if (st == GREBE_OK) st = grebe_key_search(c->index->job, file, candidates->slice, &w, &c->hits[i], err);
+        if (st == GREBE_OK) st = search(c->index, file, candidates->slice, &w, &c->hits[i], err);
         grebe_pq_close(file);
     }
     if (st != GREBE_OK) c->next = c->count;

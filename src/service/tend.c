@@ -2,6 +2,7 @@
 #include "service/upkeep.h"
 
 #include "base/clock.h"
+#include "index/advice/hint.h"
 #include "service/services.h"
 #include "write/write.h"
 
@@ -45,6 +46,9 @@ grebe_status grebe_upkeep_write(const grebe_upkeep *upkeep, json_t **report, gre
     grebe_status st = open_work(&w, upkeep, upkeep->operation != GREBE_DELETE, err);
     if (st == GREBE_OK) st = resume(&w, upkeep, &s, err);
     if (st == GREBE_OK) st = grebe_write(&w, upkeep->operation, upkeep->input, report, err);
+    if (st == GREBE_OK) grebe_index_hint(&w.index);
+    /* The footers have the ranges too, so a failure costs only time. */
+    if (st == GREBE_OK && grebe_work_file_count(&w) > 0) grebe_ranges_store(&w.index.ranges, NULL);
     double written = grebe_clock_seconds();
     if (st == GREBE_OK && grebe_work_file_count(&w) > 0 && tend(&w, &s, &why) != GREBE_OK)
         grebe_job_note(upkeep->job, "the commit is complete, but a table service is left for later: %s", why.message);

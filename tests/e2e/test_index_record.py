@@ -112,7 +112,10 @@ def test_an_index_of_the_first_format_is_used_and_then_converted(table):
     table.upsert(in_partitions(70), *PARTITIONED)
     turn_into_the_first_format(table)
     table.check_index()
-    for batch, expected in ((in_partitions(70, 2), {"updated": 210}), ([{"id": "new", "day": 3, "ts": 1}], {"inserted": 1})):
+    for batch, expected in (
+        (in_partitions(70, 2), {"updated": 210}),
+        ([{"id": "new", "day": 3, "ts": 1}], {"inserted": 1}),
+    ):
         assert b"day=69" in manifest.read_bytes()
         report = table.upsert(batch)
         assert counts(report) == expected

@@ -1,12 +1,14 @@
 """What a small batch must not pay for in a large table. These count files and bytes, not seconds."""
 
+from pathlib import Path
+
 import fastavro
 import pyarrow as pa
 import pytest
 from hudi import HudiTable
 
 from support.indexes import RECORD_FOLDER
-from support.samples import counts
+from support.samples import counts, random_text
 
 SETTINGS = ("--key", "id", "--partition", "day")
 # Long paths make a commit of few files large.
@@ -52,3 +54,52 @@ def test_an_exact_index_leaves_other_partitions_alone(table):
     assert counts(table.upsert(rows.slice(7, 1))) == {"updated": 1}
     assert table.get("7")["id"].to_pylist() == [7]
     assert "day=8" in table.refuses(rows.slice(8, 1))
+
+
+RANGES = ".hoodie/.aux/grebe/indexes/key.ranges"
+TINY_FILES = ("-o", "hoodie.parquet.max.file.size=1024", "-o", "hoodie.parquet.small.file.limit=0")
+UNCOMPRESSED = "hoodie.parquet.compression.codec=uncompressed"
+
+
+def ordered(numbers):
+    return pa.table({"id": [f"{i:06}" for i in numbers], "text": [random_text(1, 300)[0] for _ in numbers]})
+
+
+@pytest.fixture
+def ranged(table):
+    """A table of ordered keys in many files, whose ranges one write has remembered."""
+    assert (
+        table.upsert(ordered(range(0, 2000, 2)), "--key", "id", *TINY_FILES, "-o", UNCOMPRESSED)["files_written"] > 40
+    )
+    table.upsert(ordered([600]))
+    assert len(list((table.path / RANGES).iterdir())) == 1
+    return table
+
+
+def test_files_that_a_remembered_range_rules_out_are_not_opened(ranged):
+    needed = {Path(path).name for path in ranged.locate("000010", "000600")["path"].to_pylist()}
+    for path in ranged.path.glob("*.parquet"):
+        if path.name not in needed:
+            path.write_bytes(b"not Parquet")
+    assert counts(ranged.upsert(ordered([10]))) == {"updated": 1}
+    assert "not a Parquet file" in ranged.refuses(ordered([900]))
+
+
+def test_a_range_is_not_believed_of_a_later_version_of_its_file(ranged):
+    remembered = {path: path.read_bytes() for path in (ranged.path / RANGES).iterdir()}
+    packing = ("-o", "hoodie.parquet.max.file.size=1MiB", "-o", "hoodie.parquet.small.file.limit=1MiB")
+    assert ranged.upsert(ordered([0, 5000]), *packing)["files_written"] == 1
+    assert remembered == {path: path.read_bytes() for path in remembered}
+    assert counts(ranged.upsert(ordered([5000]))) == {"updated": 1}
+
+
+def test_damaged_ranges_are_read_from_the_footers_again(ranged):
+    (path,) = (ranged.path / RANGES).iterdir()
+    whole = path.read_bytes()
+    first = whole.index(b"000000", whole.index(b".parquet\x06000000"))
+    for damaged in (whole[:first] + b"9" + whole[first + 1 :], whole[:-3], b""):
+        path.write_bytes(damaged)
+        assert counts(ranged.upsert(ordered([0]))) == {"updated": 1}
+        assert path.read_bytes() != damaged
+    ranged.index("rebuild")
+    assert not path.exists()

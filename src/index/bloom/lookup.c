@@ -29,17 +29,18 @@ static bool sorts_one_way(grebe_bytes bound) {
 }
 
 /* Hudi's writers choose bounds in either order, so a key is ruled out only if it lies outside in both. */
-static void select_in_range(const lookup *l, const grebe_summary *summary, grebe_buf *candidates) {
+static grebe_status select_in_range(const lookup *l, grebe_key_range range, grebe_buf *candidates, grebe_error *err) {
     size_t count = l->keys->length;
-    grebe_bytes least = grebe_buf_bytes(&summary->least);
-    grebe_bytes most = grebe_buf_bytes(&summary->most);
-    bool bounded = l->prune && summary->has_range;
+    grebe_bytes least = range.least;
+    grebe_bytes most = range.most;
+    bool bounded = l->prune && least.size > 0;
+    candidates->size = 0;
     bool one_order = sorts_one_way(least) && sorts_one_way(most);
     if (bounded && one_order && l->sorted != NULL) {
         size_t first = grebe_keys_before(l->keys, l->sorted, count, least, false);
         size_t end = grebe_keys_before(l->keys, l->sorted, count, most, true);
         if (end > first) grebe_buf_append(candidates, l->sorted + first, (end - first) * sizeof(uint32_t));
-        return;
+        return grebe_buf_status(candidates, err);
     }
     for (uint32_t i = 0; i < count; i++) {
         grebe_bytes key = grebe_column_bytes_at(l->keys, i);
@@ -47,6 +48,7 @@ static void select_in_range(const lookup *l, const grebe_summary *summary, grebe
             (!one_order && grebe_utf8_compare_as_utf16(key, least) >= 0 && grebe_utf8_compare_as_utf16(key, most) <= 0))
             grebe_buf_u32(candidates, i);
     }
+    return grebe_buf_status(candidates, err);
 }
 
 /* Keeps the candidates that pass, and returns how many. */
@@ -74,12 +76,13 @@ static size_t probe(const lookup *l, const grebe_summary *summary, uint32_t *can
 static grebe_status search_file(lookup *l, size_t i, const grebe_pq_file *file, grebe_summary *summary,
                                 grebe_buf *candidates, grebe_error *err) {
     grebe_index_counts *counts = &l->index->counts;
-    counts->files_considered++;
-    candidates->size = 0;
     GREBE_TRY(grebe_summary_read_range(summary, file, err));
-    if (file->rows > 0) select_in_range(l, summary, candidates);
-    GREBE_TRY(grebe_buf_status(candidates, err));
-    size_t count = GREBE_LENGTH(*candidates, uint32_t);
+    grebe_key_range range = {0};
+    if (summary->has_range)
+        range = (grebe_key_range){grebe_buf_bytes(&summary->least), grebe_buf_bytes(&summary->most)};
+    GREBE_TRY(select_in_range(l, range, candidates, err));
+    size_t count = file->rows > 0 ? GREBE_LENGTH(*candidates, uint32_t) : 0;
+    GREBE_TRY(grebe_ranges_learn(&l->index->ranges, l->slices[i], range, count == 0, err));
     counts->files_pruned_by_range += count == 0;
     if (count == 0) return GREBE_OK;
 
@@ -95,6 +98,23 @@ static grebe_status search_file(lookup *l, size_t i, const grebe_pq_file *file, 
     return GREBE_OK;
 }
 
+static grebe_status search_slice(lookup *l, size_t i, grebe_summary *summary, grebe_buf *candidates, grebe_error *err) {
+    grebe_key_range range;
+    l->index->counts.files_considered++;
+    GREBE_TRY(grebe_ranges_recall(&l->index->ranges, l->slices[i], &range, err));
+    if (range.least.size > 0) GREBE_TRY(select_in_range(l, range, candidates, err));
+    if (range.least.size > 0 && candidates->size == 0) {
+        l->index->counts.files_pruned_by_range++;
+        return GREBE_OK;
+    }
+    grebe_pq_file *file = NULL;
+    GREBE_TRY(grebe_job_advance(l->index->job, 0, err));
+    GREBE_TRY(grebe_pq_open(grebe_slice_path(l->slices[i]).text, &file, err));
+    grebe_status st = search_file(l, i, file, summary, candidates, err);
+    grebe_pq_close(file);
+    return st;
+}
+
 /* The tasks share the files, so that their number bounds the filters in memory. */
 static grebe_status search_files(void *context, size_t task, grebe_error *err) {
     (void)task;
@@ -102,14 +122,8 @@ static grebe_status search_files(void *context, size_t task, grebe_error *err) {
     grebe_summary summary = {0};
     grebe_buf candidates = {0};
     grebe_status st = GREBE_OK;
-    for (size_t i = 0; st == GREBE_OK && (i = l->next_slice++) < l->slice_count;) {
-        if (l->slices[i]->name == NULL) continue;
-        grebe_pq_file *file = NULL;
-        st = grebe_job_advance(l->index->job, 0, err);
-        if (st == GREBE_OK) st = grebe_pq_open(grebe_slice_path(l->slices[i]).text, &file, err);
-        if (st == GREBE_OK) st = search_file(l, i, file, &summary, &candidates, err);
-        grebe_pq_close(file);
-    }
+    for (size_t i = 0; st == GREBE_OK && (i = l->next_slice++) < l->slice_count;)
+        if (l->slices[i]->name != NULL) st = search_slice(l, i, &summary, &candidates, err);
     if (st != GREBE_OK) l->next_slice = l->slice_count;
     grebe_buf_free(&candidates);
     grebe_summary_free(&summary);
