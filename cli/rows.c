@@ -1,5 +1,6 @@
 #include "rows.h"
 
+#include "keys.h"
 #include "streams.h"
 #include "summary.h"
 #include "terminal.h"
@@ -72,7 +73,7 @@ static grebe_status print_rows(const invocation *call, struct ArrowArrayStream *
 
 static grebe_status open_keys(const invocation *call, struct ArrowArrayStream *keys, grebe_error *err) {
     if (call->values[FLAG_KEYS] != NULL) return grebe_files_read(&call->values[FLAG_KEYS], 1, call->options, keys, err);
-    return streams_of_keys(call->operands + 1, call->operand_count - 1, keys, err);
+    return keys_to_stream(call->operands + 1, NULL, call->operand_count - 1, keys) ? GREBE_OK : fail_memory(err);
 }
 
 /* Prints every row of the table if `lookup` is NULL. */

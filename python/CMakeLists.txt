@@ -6,7 +6,8 @@ if(NOT Python_FOUND)
 endif()
 
 file(GLOB NATIVE_SOURCES CONFIGURE_DEPENDS native/*.c)
-add_library(grebe_python MODULE ${NATIVE_SOURCES})
+add_library(grebe_python MODULE ${NATIVE_SOURCES} ../cli/keys.c)
+target_include_directories(grebe_python PRIVATE ../cli)
 target_link_libraries(grebe_python PRIVATE grebe Python::Module Threads::Threads)
 set_target_properties(grebe_python PROPERTIES PREFIX "" OUTPUT_NAME _native.abi3 LIBRARY_OUTPUT_DIRECTORY grebe)
 

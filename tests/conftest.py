@@ -11,7 +11,6 @@ pytest.register_assert_rewrite("support")
 
 from support.command import Grebe  # noqa: E402
 from support.indexes import SERVED, IndexedTable  # noqa: E402
-from support.library import Library, needs_preloading  # noqa: E402
 from support.paths import BUILD  # noqa: E402
 from support.servers import SERVERS  # noqa: E402
 from support.table import Table  # noqa: E402
@@ -42,16 +41,3 @@ def table(request, grebe, tmp_path, servers):
     if request.param in SERVED:
         servers(request.param).reset()
     return IndexedTable(grebe, tmp_path / "table", request.param, servers)
-
-
-@pytest.fixture
-def library():
-    """The built library, loaded into this process."""
-    if needs_preloading():
-        pytest.skip("test_under_address_sanitizer runs this in a process that has the sanitizer loaded")
-    return Library()
-
-
-def pytest_itemcollected(item):
-    if "library" in item.fixturenames:
-        item.add_marker("library")

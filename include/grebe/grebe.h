@@ -85,6 +85,11 @@ typedef struct grebe_table grebe_table;
 GREBE_API grebe_status grebe_table_open(const char *path, const grebe_options *options, grebe_table **table,
                                         grebe_error *err);
 GREBE_API void grebe_table_close(grebe_table *table);
+/* Replaces all the options of a handle, as for a write with a checkpoint of its own. A failure changes nothing. */
+GREBE_API grebe_status grebe_table_set_options(grebe_table *table, const grebe_options *options, grebe_error *err);
+/* Creates the table without rows or columns. One that exists is left as it is, and refused if it contradicts the
+ * options. */
+GREBE_API grebe_status grebe_table_create(grebe_table *table, grebe_error *err);
 
 /* Each applies all of `rows` as one commit: readers see every row or none. Writers of one table take turns.
  * `report` may be NULL; it receives the JSON write report of docs/commands.md.

@@ -41,6 +41,7 @@ class UnavailableError(Error, ConnectionError):
     """A server did not answer, however often it was tried."""
 
 
+IO = 7
 # By grebe_status. GREBE_CANCELLED has none, since what cancelled the work is raised instead.
 STATUSES: dict[int, type[Error]] = {
     1: UsageError,
@@ -49,7 +50,7 @@ STATUSES: dict[int, type[Error]] = {
     4: CorruptError,
     5: NotFoundError,
     6: ConflictError,
-    7: StorageError,
+    IO: StorageError,
     8: OutOfMemoryError,
     10: UnavailableError,
 }
@@ -57,3 +58,10 @@ STATUSES: dict[int, type[Error]] = {
 
 def error_of(status: int, message: bytes) -> Error:
     return STATUSES.get(status, Error)(message.decode(errors="replace"))
+
+
+def status_of(failure: BaseException) -> int:
+    """What an exception of a user's index means to the engine."""
+    transient = isinstance(failure, ConnectionError | TimeoutError)
+    kind = UnavailableError if transient else type(failure) if isinstance(failure, Error) else StorageError
+    return next((status for status, known in STATUSES.items() if issubclass(kind, known)), IO)

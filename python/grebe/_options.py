@@ -1,11 +1,15 @@
 """Keyword arguments, and the library's options that they stand for."""
 
+import numbers
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal, TypedDict
 
 from grebe import _native
-from grebe._errors import UsageError
+from grebe._errors import Error, UsageError
+from grebe._index import Bridge, Index
+from grebe._listener import Progress, following
 
 Path = str | os.PathLike[str]
 Names = str | Sequence[str]
@@ -19,6 +23,7 @@ class Common(TypedDict, total=False):
     memory: int | str | None
     options: Mapping[str, OptionValue] | None
     config: Path | None
+    progress: Progress | None
 
 
 class Settings(Common, total=False):
@@ -30,7 +35,7 @@ class Settings(Common, total=False):
     merge_mode: Literal["event-time", "commit-time"] | None
     type: Literal["cow", "mor"] | None
     table_version: Literal[6, 8, 9] | None
-    index: Path | None
+    index: Path | Index | None
     index_url: str | None
     drop_metadata_table: bool | None
 
@@ -103,17 +108,21 @@ def check_keywords(function: str, given: Mapping[str, object], known: Any) -> No
 def _spell(name: str, value: object) -> str:
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, str | int | float):
+    if isinstance(value, str):
+        return value
+    if isinstance(value, numbers.Real):
         return str(value)
     if isinstance(value, os.PathLike):
         return os.fsdecode(value)
+    if isinstance(value, Index):
+        return value.name
     if isinstance(value, Mapping):
         return ",".join(f"{column}:{kind}" for column, kind in value.items())
     if isinstance(value, Sequence) and all(isinstance(item, str) for item in value):
         if any("," in item for item in value):
             raise UsageError(f"{name}: an item of the list holds a comma")
         return ",".join(value)
-    raise TypeError(f"{name} cannot be {type(value).__name__}")
+    raise TypeError(f"{name} cannot be {value!r}")
 
 
 def _apply(options: "_native.Options", keywords: Mapping[str, Any]) -> None:
@@ -134,3 +143,26 @@ def make_options(keywords: Mapping[str, Any], beneath: Mapping[str, Any] | None 
     _native.options_listen(options)
     _apply(options, keywords)
     return options
+
+
+@contextmanager
+def options_for_call(
+    keywords: Mapping[str, Any], beneath: Mapping[str, Any] | None = None
+) -> Iterator["_native.Options"]:
+    """As `make_options`. Within the block, progress is reported and an index in Python is known."""
+    chosen = {**(beneath or {}), **{keyword: value for keyword, value in keywords.items() if value is not None}}
+    bridge = Bridge(chosen["index"]) if isinstance(chosen.get("index"), Index) else None
+    options = make_options(keywords, beneath)
+    added = bridge and _native.options_add_index(
+        options, bridge, bridge.index.name, bridge.traits(), bridge.optional_slots()
+    )
+    earlier = following.set(chosen.get("progress"))
+    try:
+        yield options
+    except Error as error:
+        if bridge is not None and bridge.failure is not None:
+            raise error from bridge.failure
+        raise
+    finally:
+        following.reset(earlier)
+        del added  # Not before the library has done with it.

@@ -1,12 +1,14 @@
 """Rows on their way in and out, and files of them."""
 
+import operator
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, Unpack
 
 from grebe import _native
-from grebe._options import Common, Path, Reading, check_keywords, make_options
+from grebe._options import Common, Path, Reading, check_keywords, make_options, options_for_call
+from grebe._reports import Column
 
 
 class ArrowStream(Protocol):
@@ -16,6 +18,7 @@ class ArrowStream(Protocol):
 
 
 Input = ArrowStream | Path | Sequence[Path]
+Keys = ArrowStream | os.PathLike[str] | str | int | Iterable[str | int]
 
 
 class Rows:
@@ -27,6 +30,12 @@ class Rows:
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object:
         """The rows keep their own types, as the interface allows."""
         return _native.rows_stream(self._source)
+
+    @property
+    def schema(self) -> list[Column]:
+        """The name and type of each column. It leaves the rows unread."""
+        columns: list[Column] = _native.rows_schema(self._source)["columns"]
+        return columns
 
     def close(self) -> None:
         """Frees rows that will not be read. Dropping the last reference does the same."""
@@ -67,6 +76,26 @@ def stream_of(rows: Input, options: "_native.Options") -> "_native.Stream":
     return stream
 
 
+def _key_text(key: Any) -> str:
+    if isinstance(key, str):
+        return key
+    if isinstance(key, bool) or not hasattr(key, "__index__"):
+        raise TypeError(f"a key is text or an integer, not {type(key).__name__}: give others as a data frame's columns")
+    return str(operator.index(key))
+
+
+def stream_of_keys(keys: Keys, options: "_native.Options") -> "_native.Stream":
+    """A single column, such as a pandas Series, is a stream too, but not one of rows."""
+    given: Any = keys
+    is_column = hasattr(type(given), "dtype") or (hasattr(type(given), "to_pylist") and not hasattr(given, "schema"))
+    if isinstance(given, os.PathLike) or (hasattr(given, "__arrow_c_stream__") and not is_column):
+        return stream_of(given, options)
+    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
+        given = [given]
+    listed = given.to_pylist() if hasattr(given, "to_pylist") else given
+    return _native.rows_stream(_native.rows_of_keys(tuple(map(_key_text, listed))))
+
+
 def read_files(paths: Path | Sequence[Path], **keywords: Unpack[Reading]) -> Rows:
     """The rows of Parquet, CSV, TSV or JSON Lines files, in order. A folder means its files."""
     check_keywords("read_files", keywords, Reading)
@@ -82,5 +111,5 @@ def write_file(
 ) -> None:
     """Writes rows to a file, which is replaced only once the new one is whole. The format goes by its name."""
     check_keywords("write_file", keywords, Common)
-    options = make_options(keywords)
-    _native.files_write(stream_of(rows, options), os.fsencode(path), format, options)
+    with options_for_call(keywords) as options:
+        _native.files_write(stream_of(rows, options), os.fsencode(path), format, options)

@@ -1,55 +1,244 @@
 """A table, and all that can be done to it."""
 
+import datetime
+import operator
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple, Unpack
+from typing import Any, NamedTuple, Self, Unpack
 
 from grebe import _native
-from grebe._options import Path, Settings, Upserting, Writing, check_keywords, make_options
-from grebe._rows import Input, Rows, stream_of
+from grebe._errors import UsageError
+from grebe._index import Index
+from grebe._options import (
+    Common,
+    Names,
+    Path,
+    Reading,
+    Settings,
+    Upserting,
+    Writing,
+    check_keywords,
+    options_for_call,
+)
+from grebe._reports import Report, WriteReport
+from grebe._rows import Input, Keys, Rows, stream_of, stream_of_keys
 
 NO_LIMIT = 2**64 - 1
+DRY_RUN, DEDUPE, TAKE_OVER = 1, 2, 4
+
+Time = str | datetime.datetime
 
 
 class Query(NamedTuple):
     """A grebe_query, in the order in which the extension module takes it."""
 
-    columns: tuple[bytes, ...] | None = None
-    partition: str | None = None
-    limit: int = NO_LIMIT
-    meta: bool = False
+    columns: tuple[bytes, ...] | None
+    partition: str | None
+    limit: int
+    meta: bool
     as_of: str | None = None
     since: str | None = None
     read_optimised: bool = False
 
 
+def _query(columns: Names | None, partition: str | None, limit: int | None, meta: bool) -> Query:
+    if limit is not None and operator.index(limit) < 0:
+        raise UsageError(f"limit cannot be {limit}")
+    names = [columns] if isinstance(columns, str) else columns
+    encoded = None if names is None else tuple(map(str.encode, names))
+    return Query(encoded, partition, NO_LIMIT if limit is None else min(operator.index(limit), NO_LIMIT), meta)
+
+
+def _time(time: Time | None) -> str | None:
+    return time.isoformat(timespec="milliseconds") if isinstance(time, datetime.datetime) else time
+
+
 class Table:
-    """A Hudi table. Each call sees the newest commit."""
+    """A Hudi table, which the first write creates if it is given a `key`.
+
+    Each call sees the newest commit. Threads may share a Table, and writers take turns.
+    """
 
     def __init__(self, path: Path, **settings: Unpack[Settings]) -> None:
         check_keywords("Table", settings, Settings)
-        self.path = os.fspath(path)
+        given = os.fsdecode(path)
+        self._path = given if "://" in given or not given or os.path.isabs(given) else os.path.join(os.getcwd(), given)
         self._settings = settings
-        _native.table_open(os.fsencode(self.path), make_options(settings))
+        # A handle takes one call at a time, and is kept for the entries of a `memory` index.
+        with options_for_call(settings) as options:
+            self._idle = [_native.table_open(os.fsencode(self._path), options)]
+
+    @classmethod
+    def create(cls, path: Path, **settings: Unpack[Settings]) -> Self:
+        """Creates an empty table, whose first write gives it its columns. A table that is there already is left as it
+        is, and refused if it contradicts the settings."""
+        table = cls(path, **settings)
+        with table._handle({}) as (handle, _):
+            _native.table_create(handle)
+        return table
+
+    @property
+    def path(self) -> str:
+        """The absolute path, or the URL."""
+        return self._path
+
+    def __repr__(self) -> str:
+        return f"grebe.Table({self._path!r})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_idle": []}
 
     @contextmanager
-    def _handle(self, keywords: Mapping[str, Any]) -> Iterator[tuple["_native.Handle", "_native.Options"]]:
-        """A handle for one call, and its options: `keywords` on top of the table's."""
-        options = make_options(keywords, self._settings)
-        yield _native.table_open(os.fsencode(self.path), options), options
+    def _handle(
+        self, keywords: Mapping[str, Any], settings: Settings | None = None
+    ) -> Iterator[tuple["_native.Handle", "_native.Options"]]:
+        """A handle for one call, and its options: `keywords` on top of the table's settings."""
+        with options_for_call(keywords, settings or self._settings) as options:
+            try:
+                handle = self._idle.pop()
+            except IndexError:
+                handle = _native.table_open(os.fsencode(self._path), options)
+            try:
+                _native.table_set_options(handle, options)
+                yield handle, options
+            finally:
+                self._idle.append(handle)
 
-    def upsert(self, rows: Input, **keywords: Unpack[Upserting]) -> Any:
+    def _write(self, write: Callable[..., WriteReport], rows: Input, keywords: Mapping[str, Any]) -> WriteReport:
+        with self._handle(keywords) as (handle, options):
+            return write(handle, stream_of(rows, options))
+
+    def _report(self, name: str, run: Callable[..., Report], keywords: Common, *arguments: object) -> Report:
+        check_keywords(name, keywords, Common)
+        with self._handle(keywords) as (handle, _):
+            return run(handle, *arguments)
+
+    def upsert(self, rows: Input, **keywords: Unpack[Upserting]) -> WriteReport:
+        """Updates the rows whose keys exist and adds the others, as one commit."""
         check_keywords("upsert", keywords, Upserting)
-        with self._handle(keywords) as (handle, options):
-            return _native.table_upsert(handle, stream_of(rows, options))
+        return self._write(_native.table_upsert, rows, keywords)
 
-    def delete(self, rows: Input, **keywords: Unpack[Writing]) -> Any:
+    def insert(self, rows: Input, **keywords: Unpack[Writing]) -> WriteReport:
+        """Loads rows without a lookup, so a key that the table already has ends up there twice."""
+        check_keywords("insert", keywords, Writing)
+        return self._write(_native.table_insert, rows, keywords)
+
+    def delete(self, rows: Input, **keywords: Unpack[Writing]) -> WriteReport:
+        """`rows` needs only the key columns, and the partition columns unless the index is global."""
         check_keywords("delete", keywords, Writing)
-        with self._handle(keywords) as (handle, options):
-            return _native.table_delete(handle, stream_of(rows, options))
+        return self._write(_native.table_delete, rows, keywords)
 
-    def read(self, *, columns: Sequence[str] | None = None, meta: bool = False) -> Rows:
-        query = Query(None if columns is None else tuple(map(str.encode, columns)), meta=meta)
-        with self._handle({}) as (handle, _):
+    def read(
+        self,
+        *,
+        columns: Names | None = None,
+        partition: str | None = None,
+        limit: int | None = None,
+        meta: bool = False,
+        as_of: Time | None = None,
+        since: Time | None = None,
+        read_optimised: bool = False,
+        **keywords: Unpack[Common],
+    ) -> Rows:
+        """The rows of one snapshot, by default the newest, in no promised order."""
+        check_keywords("read", keywords, Common)
+        query = _query(columns, partition, limit, meta)
+        query = query._replace(as_of=_time(as_of), since=_time(since), read_optimised=read_optimised)
+        with self._handle(keywords) as (handle, _):
             return Rows(_native.table_read(handle, query))
+
+    def get(
+        self,
+        keys: Keys,
+        *,
+        columns: Names | None = None,
+        partition: str | None = None,
+        limit: int | None = None,
+        meta: bool = False,
+        **keywords: Unpack[Reading],
+    ) -> Rows:
+        """The rows with these keys, found through the index. An absent key gives no row.
+
+        `keys` is the text of one record key or of several, a frame with the key columns, or a file as a pathlib.Path.
+        """
+        check_keywords("get", keywords, Reading)
+        query = _query(columns, partition, limit, meta)
+        with self._handle(keywords) as (handle, options):
+            return Rows(_native.table_get(handle, stream_of_keys(keys, options), query))
+
+    def locate(
+        self, keys: Keys, *, partition: str | None = None, limit: int | None = None, **keywords: Unpack[Reading]
+    ) -> Rows:
+        """As `get`, but the columns are `key`, `partition`, `file_id` and `path`."""
+        check_keywords("locate", keywords, Reading)
+        query = _query(None, partition, limit, False)
+        with self._handle(keywords) as (handle, options):
+            return Rows(_native.table_locate(handle, stream_of_keys(keys, options), query))
+
+    def info(self, **keywords: Unpack[Common]) -> Report:
+        """Settings, columns and sizes."""
+        return self._report("info", _native.table_info, keywords)
+
+    def log(self, **keywords: Unpack[Common]) -> Report:
+        """The timeline, oldest first, under `instants`."""
+        return self._report("log", _native.table_log, keywords)
+
+    def rollback(self, instant: str | None = None, **keywords: Unpack[Common]) -> Report:
+        """Undoes failed writes and, if it is named, the newest commit."""
+        return self._report("rollback", _native.table_rollback, keywords, instant)
+
+    def compact(self, **keywords: Unpack[Common]) -> Report:
+        """Folds the logs of a merge-on-read table into its base files."""
+        return self._report("compact", _native.table_compact, keywords)
+
+    def clean(self, **keywords: Unpack[Common]) -> Report:
+        """Deletes old versions of files, and archives old commits."""
+        return self._report("clean", _native.table_clean, keywords)
+
+    def index_verify(self, **keywords: Unpack[Common]) -> Report:
+        """Compares the index with the data. Differences raise nothing: `clean` says whether there were any."""
+        return self._report("index_verify", _native.table_index_verify, keywords)
+
+    def index_repair(
+        self, *, dry_run: bool = False, dedupe: bool = False, take_over: bool = False, **keywords: Unpack[Common]
+    ) -> Report:
+        """Mends the differences between the index and the data. Rows are deleted only with `dedupe`."""
+        flags = _flags(dry_run, dedupe, take_over)
+        return self._report("index_repair", _native.table_index_repair, keywords, flags)
+
+    def index_rebuild(
+        self,
+        *,
+        index: Path | Index | None = None,
+        index_url: str | None = None,
+        dedupe: bool = False,
+        take_over: bool = False,
+        **keywords: Unpack[Common],
+    ) -> Report:
+        """Builds the index anew. The table keeps another `index` or `index_url` from then on."""
+        check_keywords("index_rebuild", keywords, Common)
+        settings = self._settings.copy()
+        if index is not None and index != settings.get("index"):
+            settings.update({"index": index, "index_url": None})
+        if index_url is not None:
+            settings["index_url"] = index_url
+        with self._handle(keywords, settings) as (handle, _):
+            report = _native.table_index_rebuild(handle, _flags(False, dedupe, take_over))
+        self._settings = settings
+        return report
+
+    def index_stats(self, **keywords: Unpack[Common]) -> Report:
+        """The size and health of the index."""
+        return self._report("index_stats", _native.table_index_stats, keywords)
+
+
+def _flags(dry_run: bool, dedupe: bool, take_over: bool) -> int:
+    return (DRY_RUN if dry_run else 0) | (DEDUPE if dedupe else 0) | (TAKE_OVER if take_over else 0)
+
+
+def index_check(index: Path | Index, *, index_url: str | None = None, **keywords: Unpack[Common]) -> Report:
+    """Holds an index, whose store must be empty, against its contract. `passed` says whether it kept every rule."""
+    check_keywords("index_check", keywords, Common)
+    with options_for_call({**keywords, "index": index, "index_url": index_url}) as options:
+        return _native.index_check(options)

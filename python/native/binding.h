@@ -29,6 +29,8 @@ void call_begin(call *c);
 bool call_end(call *c);
 #define CALL(c, expression) (call_begin(c), (c)->status = (expression), call_end(c))
 
+/* Has the call that this thread is making raise `exception`, which it takes. False if the thread is making none. */
+bool call_interrupt(PyObject *exception);
 /* Sends the notes of whatever uses `options` to Python's logging, and lets signals cancel its work. */
 void call_listen(grebe_options *options);
 /* Takes the JSON of a call, as Python's values. */
@@ -49,6 +51,18 @@ int to_stream(PyObject *capsule, void *stream);
 /* Takes `stream`, and returns the capsule that a grebe.Rows holds. */
 PyObject *rows_new(struct ArrowArrayStream *stream);
 PyObject *rows_stream(PyObject *module, PyObject *rows);
+PyObject *rows_schema(PyObject *module, PyObject *rows);
 PyObject *rows_close(PyObject *module, PyObject *rows);
+PyObject *rows_of_keys(PyObject *module, PyObject *keys);
+
+/* ---- index.c: indexes in Python. */
+
+/* Gives a capsule that must outlive every call that uses the options. */
+PyObject *options_add_index(PyObject *module, PyObject *args);
+PyObject *index_check(PyObject *module, PyObject *args);
+
+/* ---- module.c */
+
+int to_options(PyObject *capsule, void *options);
 
 #endif

@@ -107,6 +107,13 @@ static bool on_progress(void *context, const char *stage, uint64_t done, uint64_
     return c->raised == NULL;
 }
 
+bool call_interrupt(PyObject *exception) {
+    if (current == NULL) return false;
+    Py_XDECREF(current->raised);
+    current->raised = exception;
+    return true;
+}
+
 void call_listen(grebe_options *options) { grebe_options_listen(options, on_progress, queue_note, NULL); }
 
 void call_begin(call *c) {

@@ -6,7 +6,7 @@
 
 /* ---- Converters for "O&". What they give is borrowed from the argument. */
 
-static int to_options(PyObject *capsule, void *options) {
+int to_options(PyObject *capsule, void *options) {
     return (*(grebe_options **)options = PyCapsule_GetPointer(capsule, OPTIONS_CAPSULE)) != NULL;
 }
 
@@ -111,6 +111,21 @@ static PyObject *table_open(PyObject *Py_UNUSED(module), PyObject *args) {
     return capsule;
 }
 
+static PyObject *table_set_options(PyObject *Py_UNUSED(module), PyObject *args) {
+    call c;
+    grebe_table *table = NULL;
+    grebe_options *options = NULL;
+    if (!PyArg_ParseTuple(args, "O&O&", to_table, &table, to_options, &options)) return NULL;
+    return CALL(&c, grebe_table_set_options(table, options, &c.err)) ? Py_NewRef(Py_None) : NULL;
+}
+
+static PyObject *table_create(PyObject *Py_UNUSED(module), PyObject *args) {
+    call c;
+    grebe_table *table = NULL;
+    if (!PyArg_ParseTuple(args, "O&", to_table, &table)) return NULL;
+    return CALL(&c, grebe_table_create(table, &c.err)) ? Py_NewRef(Py_None) : NULL;
+}
+
 /* Each of these defines the function NAME, for a grebe_NAME that takes a table and the rest, and gives JSON. */
 #define TAKING_NOTHING(name)                                                                                           \
     static PyObject *name(PyObject *Py_UNUSED(module), PyObject *args) {                                               \
@@ -208,9 +223,13 @@ static PyMethodDef functions[] = {
     FUNCTION(options_listen),
     FUNCTION(options_set),
     FUNCTION(options_load),
+    FUNCTION(options_add_index),
+    FUNCTION(index_check),
     FUNCTION(files_read),
     FUNCTION(files_write),
     FUNCTION(table_open),
+    FUNCTION(table_set_options),
+    FUNCTION(table_create),
     FUNCTION(table_upsert),
     FUNCTION(table_insert),
     FUNCTION(table_delete),
@@ -227,6 +246,8 @@ static PyMethodDef functions[] = {
     FUNCTION(table_index_rebuild),
     FUNCTION(table_index_stats),
     {"rows_stream", rows_stream, METH_O, NULL},
+    {"rows_schema", rows_schema, METH_O, NULL},
+    {"rows_of_keys", rows_of_keys, METH_O, NULL},
     {"rows_close", rows_close, METH_O, NULL},
     {0},
 };

@@ -1,6 +1,7 @@
 /* Consumers such as DuckDB ask for a stream several times, and read only one of them. So a grebe.Rows hands out any
  * number of views of the library's stream, and the first view to be asked for a batch takes it. */
 #include "binding.h"
+#include "keys.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -12,6 +13,7 @@
 
 typedef struct source {
     atomic_size_t references;
+    atomic_bool is_spent;
     pthread_mutex_t mutex;
     struct ArrowArrayStream stream; /* Released once it has been taken. */
 } source;
@@ -32,6 +34,7 @@ static struct ArrowArrayStream source_take(source *s) {
     pthread_mutex_lock(&s->mutex);
     struct ArrowArrayStream taken = s->stream;
     s->stream.release = NULL;
+    s->is_spent = true;
     pthread_mutex_unlock(&s->mutex);
     return taken;
 }
@@ -97,6 +100,50 @@ static void view_release(struct ArrowArrayStream *stream) {
     stream->release = NULL;
 }
 
+/* ---- Others' streams. PyArrow turns an exception of a generator behind a stream into text, even that of Ctrl-C. */
+
+static int watched_get_schema(struct ArrowArrayStream *stream, struct ArrowSchema *schema) {
+    struct ArrowArrayStream *inner = stream->private_data;
+    return inner->get_schema(inner, schema);
+}
+
+static const char *watched_get_last_error(struct ArrowArrayStream *stream) {
+    struct ArrowArrayStream *inner = stream->private_data;
+    return inner->get_last_error(inner);
+}
+
+static int watched_get_next(struct ArrowArrayStream *stream, struct ArrowArray *array) {
+    static const char ending[] = "\nKeyboardInterrupt\n";
+    struct ArrowArrayStream *inner = stream->private_data;
+    int number = inner->get_next(inner, array);
+    const char *message = number != 0 ? inner->get_last_error(inner) : NULL;
+    size_t size = message != NULL ? strlen(message) : 0;
+    if (size < strlen(ending) || strcmp(message + size - strlen(ending), ending) != 0) return number;
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyErr_SetNone(PyExc_KeyboardInterrupt);
+    PyObject *interrupt = exception_take();
+    if (!call_interrupt(interrupt)) Py_DECREF(interrupt);
+    PyGILState_Release(state);
+    return ECANCELED;
+}
+
+static void watched_release(struct ArrowArrayStream *stream) {
+    stream_release(stream->private_data);
+    free(stream->private_data);
+    stream->release = NULL;
+}
+
+/* Moves `given`, unless memory runs out. */
+static bool watch(struct ArrowArrayStream *given, struct ArrowArrayStream *stream) {
+    struct ArrowArrayStream *inner = malloc(sizeof *inner);
+    if (inner == NULL) return false;
+    *inner = *given;
+    given->release = NULL;
+    *stream =
+        (struct ArrowArrayStream){watched_get_schema, watched_get_next, watched_get_last_error, watched_release, inner};
+    return true;
+}
+
 /* ---- Capsules. */
 
 static void destroy_stream(PyObject *capsule) {
@@ -119,31 +166,53 @@ PyObject *rows_new(struct ArrowArrayStream *stream) {
     return capsule;
 }
 
-PyObject *rows_stream(PyObject *module, PyObject *rows) {
-    (void)module;
+/* False, with an exception set, if there is nothing to view. */
+static bool view_open(PyObject *rows, struct ArrowArrayStream *stream) {
     source *s = PyCapsule_GetPointer(rows, ROWS_CAPSULE);
-    if (s == NULL) return NULL;
-    pthread_mutex_lock(&s->mutex);
-    bool is_spent = s->stream.release == NULL;
-    pthread_mutex_unlock(&s->mutex);
-    if (is_spent) return exception_of_status(GREBE_USAGE, SPENT);
-    struct ArrowArrayStream *stream = malloc(sizeof *stream);
-    view *v = malloc(sizeof *v);
-    PyObject *capsule =
-        stream != NULL && v != NULL ? PyCapsule_New(stream, STREAM_CAPSULE, destroy_stream) : PyErr_NoMemory();
-    if (stream == NULL || v == NULL || capsule == NULL) {
-        free(stream);
-        free(v);
-        return NULL;
+    if (s == NULL) return false;
+    view *v = s->is_spent ? NULL : malloc(sizeof *v);
+    if (v == NULL) {
+        exception_of_status(s->is_spent ? GREBE_USAGE : GREBE_NO_MEMORY, s->is_spent ? SPENT : "out of memory");
+        return false;
     }
     atomic_fetch_add(&s->references, 1);
     *v = (view){.source = s, .maker = pthread_self()};
     *stream = (struct ArrowArrayStream){view_get_schema, view_get_next, view_get_last_error, view_release, v};
+    return true;
+}
+
+PyObject *rows_stream(PyObject *Py_UNUSED(module), PyObject *rows) {
+    struct ArrowArrayStream *stream = calloc(1, sizeof *stream);
+    if (stream == NULL) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(stream, STREAM_CAPSULE, destroy_stream);
+    if (capsule == NULL) free(stream);
+    if (capsule != NULL && !view_open(rows, stream)) Py_CLEAR(capsule);
     return capsule;
 }
 
-PyObject *rows_close(PyObject *module, PyObject *rows) {
-    (void)module;
+PyObject *rows_schema(PyObject *Py_UNUSED(module), PyObject *rows) {
+    call c;
+    struct ArrowArrayStream stream;
+    if (!view_open(rows, &stream)) return NULL;
+    return CALL(&c, grebe_rows_schema(&stream, &c.json, &c.err)) ? call_json(&c) : NULL;
+}
+
+PyObject *rows_of_keys(PyObject *Py_UNUSED(module), PyObject *keys) {
+    Py_ssize_t count = PyTuple_Size(keys);
+    if (count < 0) return NULL;
+    const char **texts = calloc((size_t)count + 1, sizeof *texts);
+    size_t *sizes = calloc((size_t)count + 1, sizeof *sizes);
+    struct ArrowArrayStream stream;
+    bool made = texts != NULL && sizes != NULL;
+    for (Py_ssize_t i = 0, size = 0; made && i < count; sizes[i++] = (size_t)size)
+        made = (texts[i] = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(keys, i), &size)) != NULL;
+    made = made && keys_to_stream(texts, sizes, (size_t)count, &stream);
+    free(texts);
+    free(sizes);
+    return made ? rows_new(&stream) : PyErr_Occurred() != NULL ? NULL : PyErr_NoMemory();
+}
+
+PyObject *rows_close(PyObject *Py_UNUSED(module), PyObject *rows) {
     source *s = PyCapsule_GetPointer(rows, ROWS_CAPSULE);
     if (s == NULL) return NULL;
     struct ArrowArrayStream taken = source_take(s);
@@ -161,12 +230,11 @@ int to_stream(PyObject *capsule, void *stream) {
     if (given == NULL) return 0;
     /* The library knows its own streams, and reads unread files by a table's types. */
     view *v = given->release == view_release ? given->private_data : NULL;
-    if (v != NULL && v->taken.release == NULL) {
+    *moved = (struct ArrowArrayStream){0};
+    if (v != NULL && v->taken.release == NULL)
         *moved = source_take(v->source);
-    } else {
-        *moved = *given;
-        given->release = NULL;
-    }
+    else if (given->release != NULL && !watch(given, moved))
+        return PyErr_NoMemory() != NULL;
     if (moved->release != NULL) return Py_CLEANUP_SUPPORTED;
     exception_of_status(GREBE_USAGE, SPENT);
     return 0;

@@ -26,6 +26,28 @@ static grebe_status take_turn(grebe_table *table, grebe_status (*run)(const greb
     return grebe_fail(err, GREBE_IO, "the work is complete, but there was no memory left for its report");
 }
 
+static grebe_status store_new_table(grebe_work *w, grebe_error *err) {
+    char *schema = NULL;
+    GREBE_TRY(grebe_work_check(w, err));
+    GREBE_TRY(grebe_schema_text(&w->snapshot->schema, false, &schema, err));
+    grebe_status st = grebe_config_store(&w->snapshot->config, schema, NULL, err);
+    free(schema);
+    return st;
+}
+
+static grebe_status create(const grebe_upkeep *upkeep, json_t **report, grebe_error *err) {
+    (void)report;
+    grebe_work w;
+    grebe_status st = grebe_work_open(&w, upkeep->base, upkeep->options, true, upkeep->job, err);
+    if (st == GREBE_OK && !w.snapshot->config.exists) st = store_new_table(&w, err);
+    grebe_work_free(&w);
+    return st;
+}
+
+grebe_status grebe_table_create(grebe_table *table, grebe_error *err) {
+    return take_turn(table, create, (grebe_upkeep){0}, NULL, err);
+}
+
 static grebe_status apply(grebe_table *table, grebe_operation operation, struct ArrowArrayStream *rows, char **report,
                           grebe_error *err) {
     grebe_input *input = NULL;

@@ -1,4 +1,5 @@
 #include "base/half.h"
+#include "base/uuid.h"
 #include "column/arrow.h"
 #include "column/arrow_layout.h"
 
@@ -116,6 +117,12 @@ static grebe_status append_row(const slice *s, size_t row, grebe_column *column,
         if (width > 0) grebe_buf_append(&column->values, (const uint8_t *)s->array->buffers[1] + row * width, width);
         grebe_column_end_row(column);
         return GREBE_OK;
+    case GREBE_ARROW_UUID: {
+        char text[GREBE_UUID_LENGTH];
+        grebe_uuid_write((const uint8_t *)s->array->buffers[1] + row * width, text);
+        grebe_column_append_bytes(column, (grebe_bytes){(const uint8_t *)text, sizeof text});
+        return GREBE_OK;
+    }
     case GREBE_ARROW_BYTE_VIEWS: return append_view(s, row, column, err);
     case GREBE_ARROW_DICTIONARY:
         return append_rows(s->layout->children, s->array->dictionary, item_at(s, 1, row), 1, column, err);

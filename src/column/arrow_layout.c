@@ -90,6 +90,24 @@ static grebe_status read_format(const char *format, grebe_field *field, grebe_ar
     return refuse(format, err);
 }
 
+static grebe_bytes take_counted(const uint8_t **at) {
+    grebe_bytes text = {*at + 4, grebe_load_u32(*at)};
+    *at = text.data + text.size;
+    return text;
+}
+
+/* Metadata is a count, and then keys and values, each after its size. */
+static bool is_extension(const struct ArrowSchema *arrow, const char *name) {
+    if (arrow->metadata == NULL) return false;
+    const uint8_t *at = (const uint8_t *)arrow->metadata + 4;
+    for (uint32_t left = grebe_load_u32(at - 4); left > 0; left--) {
+        grebe_bytes key = take_counted(&at);
+        grebe_bytes value = take_counted(&at);
+        if (grebe_bytes_is(key, "ARROW:extension:name")) return grebe_bytes_is(value, name);
+    }
+    return false;
+}
+
 static grebe_status add_layouts(grebe_arrow_layout *layout, size_t count, grebe_error *err) {
     layout->children = grebe_calloc(count, sizeof *layout->children);
     if (layout->children == NULL) return grebe_fail_memory(err);
@@ -136,6 +154,11 @@ static grebe_status read_children(const struct ArrowSchema *arrow, grebe_field *
 static grebe_status read_type(const struct ArrowSchema *arrow, grebe_field *field, grebe_arrow_layout *layout,
                               unsigned depth, bool in_map, grebe_error *err) {
     GREBE_TRY(read_format(arrow->format, field, layout, err));
+    /* As from Parquet, so that a UUID is one key from either. */
+    if (strcmp(arrow->format, "w:16") == 0 && is_extension(arrow, "arrow.uuid")) {
+        field->kind = GREBE_STRING;
+        layout->shape = GREBE_ARROW_UUID;
+    }
     if (in_map && (field->kind != GREBE_STRUCT || arrow->n_children != 2))
         return grebe_fail(err, GREBE_INVALID, "an Arrow map must hold pairs of a key and a value");
     if (arrow->dictionary != NULL) {

@@ -13,6 +13,7 @@ typedef enum grebe_arrow_shape {
     GREBE_ARROW_DICTIONARY,
     GREBE_ARROW_BYTES,
     GREBE_ARROW_FIXED_BYTES,
+    GREBE_ARROW_UUID, /* Sixteen bytes, which we hold as text. */
     GREBE_ARROW_BYTE_VIEWS,
     GREBE_ARROW_LIST,
     GREBE_ARROW_FIXED_LIST,

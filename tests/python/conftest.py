@@ -1,12 +1,6 @@
 """These tests load the library into their own process, by importing the package."""
 
-import pytest
-
-from support.library import needs_preloading
+from support.paths import needs_preloading
 
 # test_under_address_sanitizer then runs them, in a process that has the sanitizer loaded.
 collect_ignore_glob = ["*"] if needs_preloading() else []
-
-
-def pytest_itemcollected(item):
-    item.add_marker(pytest.mark.library)

@@ -55,6 +55,12 @@ class Grebe:
         assert process.returncode == status, f"grebe {' '.join(map(str, args))}\n{err}"
         return subprocess.CompletedProcess(args, status, out, err)
 
+    def outcome(self, *args):
+        """The exit status and the standard error of a command that may fail."""
+        with self.start(*args) as process:
+            message = process.communicate()[1].decode()
+        return process.returncode, message
+
     def fails(self, *args, status=1, **run):
         """The message of a command that must fail."""
         message = self.run(*args, status=status, **run).stderr

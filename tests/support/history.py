@@ -69,12 +69,11 @@ class History:
 
     def attempt(self, moment, *args):
         """Whether a command that needs the moment succeeded. It may be refused only if that is not promised."""
-        with self.table.grebe.start(*args) as process:
-            message = process.communicate()[1].decode()
-        if process.returncode:
-            assert process.returncode == 1 and moment.instant < self.promised, message
+        status, message = self.table.grebe.outcome(*args)
+        if status:
+            assert status == 1 and moment.instant < self.promised, message
             assert any(reason in message for reason in ("cleaned away", "timeline starts at", "archived")), message
-        return process.returncode == 0
+        return status == 0
 
     def undo(self):
         """Rolls the newest commit back, if the one before it can still be had."""

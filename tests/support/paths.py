@@ -17,6 +17,11 @@ def sanitizers():
     return set(filter(None, setting.split(",")))
 
 
+def needs_preloading():
+    """Whether the library cannot be loaded into this process."""
+    return "address" in sanitizers() and "asan" not in os.environ.get("LD_PRELOAD", "")
+
+
 def _absent(name):
     return f"public test data is absent: no {SHARED / name} (set GREBE_SHARED)"
 

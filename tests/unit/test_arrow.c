@@ -1,4 +1,4 @@
-/* Ownership and malformed arrays. tests/e2e/test_arrow_types.py holds each type against PyArrow. */
+/* Ownership and malformed arrays. tests/python/test_arrow_types.py holds each type against PyArrow. */
 #include "columns.h"
 
 #include "column/arrow.h"

@@ -1,7 +1,7 @@
 """Every Arrow type and layout that PyArrow can hand to libgrebe."""
 
-import ctypes
 import datetime
+import uuid
 from decimal import Decimal
 
 import numpy as np
@@ -9,9 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from support.library import Failure, Stream
+from grebe import InvalidError, UnsupportedError, write_file
 
-INVALID, UNSUPPORTED = 2, 3
 TEXTS = ["a", None, "", "longer than the twelve bytes of a view", "é"]
 BLOBS = [None if text is None else text.encode() for text in TEXTS]
 LISTS = [[1, None], None, [], [2, 3, 4], [5]]
@@ -49,12 +48,12 @@ CASES = [
 
 
 @pytest.fixture
-def stored(library, tmp_path):
+def stored(tmp_path):
     """Gives a table's rows after the library has written them to a Parquet file."""
 
     def through_library(rows):
         path = tmp_path / "rows.parquet"
-        library.call("files_write", ctypes.byref(Stream.of(rows)), bytes(path), None, None)
+        write_file(rows, path)
         return pq.ParquetFile(path).read()
 
     return through_library
@@ -70,6 +69,13 @@ def test_a_type_whole_sliced_and_in_chunks(stored, values, given, becomes):
         else pa.array(column.to_pylist(), becomes)
     )
     assert stored(pa.table({"c": column}))["c"].combine_chunks().equals(expected)
+
+
+def test_a_uuid_becomes_text_as_it_does_from_parquet(stored):
+    values = [uuid.UUID(int=0), None, uuid.UUID("1f0c77aa-00ff-4e69-8c53-91f6a0d3e2b8")]
+    column = pa.array([value and value.bytes for value in values], pa.uuid())
+    assert stored(pa.table({"c": column}).slice(1))["c"].to_pylist() == [None, str(values[2])]
+    assert stored(pa.table({"c": column.storage}))["c"].to_pylist() == column.storage.to_pylist()
 
 
 def test_every_half_float(stored):
@@ -104,27 +110,27 @@ def test_a_large_batch_keeps_its_order(stored):
 
 
 @pytest.mark.parametrize(
-    ("column", "status", "says"),
+    ("column", "error", "says"),
     [
-        (pa.nulls(1, pa.time64("us")), UNSUPPORTED, "column 'c': the Arrow type time "),
+        (pa.nulls(1, pa.time64("us")), UnsupportedError, "column 'c': the Arrow type time "),
         (
             pa.nulls(1, pa.list_(pa.struct([("d", pa.duration("s"))]))),
-            UNSUPPORTED,
+            UnsupportedError,
             "field 'd': the Arrow type duration",
         ),
-        (pa.nulls(1, pa.month_day_nano_interval()), UNSUPPORTED, "type interval"),
-        (pa.nulls(1, pa.sparse_union([pa.field("a", pa.int8())])), UNSUPPORTED, "type union"),
-        (pa.RunEndEncodedArray.from_arrays([1], [5]), UNSUPPORTED, "run-end"),
-        (pa.nulls(1, pa.decimal256(39, 0)), UNSUPPORTED, "decimal(39,0)"),
-        (pa.nulls(1, pa.decimal128(5, -1)), UNSUPPORTED, "decimal(5,-1)"),
-        (pa.nulls(1, pa.struct([("a", pa.int8()), ("a", pa.int8())])), INVALID, "field 'a' appears twice"),
-        (pa.array([2**62], pa.timestamp("s")), INVALID, "column 'c': a value does not fit timestamp"),
-        (pa.array([1], pa.int64()).view(pa.date64()), INVALID, "does not fit date"),
-        (pa.DictionaryArray.from_arrays([1], ["a"], safe=False), INVALID, "malformed"),
+        (pa.nulls(1, pa.month_day_nano_interval()), UnsupportedError, "type interval"),
+        (pa.nulls(1, pa.sparse_union([pa.field("a", pa.int8())])), UnsupportedError, "type union"),
+        (pa.RunEndEncodedArray.from_arrays([1], [5]), UnsupportedError, "run-end"),
+        (pa.nulls(1, pa.decimal256(39, 0)), UnsupportedError, "decimal(39,0)"),
+        (pa.nulls(1, pa.decimal128(5, -1)), UnsupportedError, "decimal(5,-1)"),
+        (pa.nulls(1, pa.struct([("a", pa.int8()), ("a", pa.int8())])), InvalidError, "field 'a' appears twice"),
+        (pa.array([2**62], pa.timestamp("s")), InvalidError, "column 'c': a value does not fit timestamp"),
+        (pa.array([1], pa.int64()).view(pa.date64()), InvalidError, "does not fit date"),
+        (pa.DictionaryArray.from_arrays([1], ["a"], safe=False), InvalidError, "malformed"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_refusals(stored, column, status, says):
-    with pytest.raises(Failure) as failure:
+def test_refusals(stored, column, error, says):
+    with pytest.raises(error) as failure:
         stored(pa.Table.from_arrays([column], ["c"]))
-    assert failure.value.args[0] == status and says in failure.value.args[1]
+    assert says in str(failure.value)

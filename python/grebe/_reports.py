@@ -1,0 +1,39 @@
+"""The JSON reports of docs/commands.md, as dictionaries. Later releases may add fields."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Report = dict[str, Any]
+
+
+class Column(TypedDict):
+    name: str
+    type: str
+    nullable: bool
+
+
+class WriteReport(TypedDict):
+    """What `upsert`, `insert` and `delete` did."""
+
+    instant: str | None
+    operation: Literal["upsert", "insert", "delete"]
+    created: bool
+    columns: NotRequired[list[Column]]
+    rows_in: int
+    rejected: int
+    inserted: int
+    updated: int
+    deleted: int
+    stale: int | None
+    unchanged: int
+    checkpoint_found_in: str | None
+    new_partitions: int
+    new_partition_paths: list[str]
+    files_written: int
+    logs_written: int
+    bytes_written: int
+    pages_copied: int
+    pages_encoded: int
+    write_amplification: float | None
+    seconds: float
+    services: Report
+    index: Report
