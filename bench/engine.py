@@ -3,6 +3,7 @@
 import itertools
 import multiprocessing
 import re
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -25,6 +26,7 @@ WARM_UP_ROWS = 20_000
 class Cost:
     seconds: float
     peak_bytes: int
+    cpu_seconds: float = 0  # Known only for a whole process.
 
 
 class Engine(ABC):
@@ -66,16 +68,21 @@ def merged_hudi_rows(database: duckdb.DuckDBPyConnection, table: Path) -> duckdb
     return database.from_arrow(pa.RecordBatchReader.from_batches(first.schema, itertools.chain([first], batches)))
 
 
+def children_cpu_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def time_command(*words: str | Path) -> tuple[Cost, str]:
     """The cost of a whole process, and its output. GNU time stands between, because a direct child of this large
     process would inherit its peak memory."""
     with tempfile.NamedTemporaryFile("r") as peak:
-        start = time.perf_counter()
+        cpu, start = children_cpu_seconds(), time.perf_counter()
         result = subprocess.run(["time", "--format=%M", "--output", peak.name, *words], capture_output=True, text=True)
         seconds = time.perf_counter() - start
         if result.returncode:
             raise RuntimeError(f"exit status {result.returncode}: {result.stderr.strip()}")
-        return Cost(seconds, int(peak.read()) * 1024), result.stdout
+        return Cost(seconds, int(peak.read()) * 1024, children_cpu_seconds() - cpu), result.stdout
 
 
 def new_process() -> ProcessPoolExecutor:

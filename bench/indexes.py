@@ -41,6 +41,36 @@ def entries_of(rows: pa.Table, file_id: str) -> list[Entry]:
     return [(key, f"{PARTITION}={day}", file_id) for key, day in pairs]
 
 
+@contextmanager
+def server_for(kind: str, folder: Path, keys: int) -> Iterator[Server | Cluster | None]:
+    """MariaDB gets its default durability back, and room to keep the whole index in memory as Redis does."""
+    if kind not in SERVED:
+        yield None
+        return
+    room = max(keys * 400 // MIB, 128)
+    sizes = [f"--innodb-buffer-pool-size={room}M", f"--innodb-log-file-size={room // 2}M"]
+    settings = [*sizes, "--innodb-flush-log-at-trx-commit=1"]
+    shutil.rmtree(folder, ignore_errors=True)
+    server: Server | Cluster
+    if kind == "hbase":
+        subprocess.run([Path(__file__).parents[1] / "scripts/setup.sh", "hbase"], stdout=sys.stderr, check=True)
+        server = Cluster(folder, HBASE_JAVA_FLAGS)
+    else:
+        server = Redis(folder) if kind == "redis" else MariaDB(folder, settings)
+    try:
+        with server:
+            yield server
+    finally:
+        shutil.rmtree(folder)
+
+
+def server_flags(server: Server | Cluster) -> list[str]:
+    if isinstance(server, Cluster):
+        return ["--index-url", server.url(NAME)]
+    name = f"redis.prefix={NAME}:" if isinstance(server, Redis) else f"mysql.table={NAME}"
+    return ["--index-url", server.url, "-o", f"grebe.index.{name}"]
+
+
 class Yardstick:
     """The server's own client, working on the index's own entries."""
 
@@ -52,12 +82,6 @@ class Yardstick:
         else:
             self.client = (RedisClient if isinstance(server, Redis) else MariaDBClient)(server.url, BATCH_SIZE)
             self.start_up = min(self.client.run([])[0] for _ in range(3))
-
-    def flags(self) -> list[str]:
-        if isinstance(self.server, Cluster):
-            return ["--index-url", self.server.url(NAME)]
-        name = f"redis.prefix={NAME}:" if isinstance(self.server, Redis) else f"mysql.table={NAME}"
-        return ["--index-url", self.server.url, "-o", f"grebe.index.{name}"]
 
     def refresh_size(self) -> None:
         if isinstance(self.server, MariaDB):
@@ -100,25 +124,8 @@ class IndexComparison:
 
     @contextmanager
     def yardstick(self, kind: str) -> Iterator[Yardstick | None]:
-        """MariaDB gets its default durability back, and room to keep the whole index in memory as Redis does."""
-        if kind not in SERVED:
-            yield None
-            return
-        room = max(self.rows * 400 // MIB, 128)
-        sizes = [f"--innodb-buffer-pool-size={room}M", f"--innodb-log-file-size={room // 2}M"]
-        settings = [*sizes, "--innodb-flush-log-at-trx-commit=1"]
-        folder = self.scratch / "server"
-        server: Server | Cluster
-        if kind == "hbase":
-            subprocess.run([Path(__file__).parents[1] / "scripts/setup.sh", "hbase"], stdout=sys.stderr, check=True)
-            server = Cluster(folder, HBASE_JAVA_FLAGS)
-        else:
-            server = Redis(folder) if kind == "redis" else MariaDB(folder, settings)
-        try:
-            with server:
-                yield Yardstick(server)
-        finally:
-            shutil.rmtree(folder)
+        with server_for(kind, self.scratch / "server", self.rows) as server:
+            yield Yardstick(server) if server else None
 
     def build(self, kind: str, table: Path, flags: list[str]) -> float:
         if kind == "bucket":
@@ -178,7 +185,7 @@ class IndexComparison:
 
     def measure(self, kind: str, table: Path, result: IndexResult, turns: int) -> None:
         with self.yardstick(kind) as yardstick:
-            result.build_seconds = self.build(kind, table, yardstick.flags() if yardstick else [])
+            result.build_seconds = self.build(kind, table, server_flags(yardstick.server) if yardstick else [])
             if yardstick:
                 yardstick.refresh_size()
             result.bytes_per_key = self.report("index", "stats", table)[1]["bytes_per_key"]
