@@ -3,6 +3,7 @@
 #include "terminal.h"
 #include "values.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void print_columns(const json_t *columns, const char *indent) {
@@ -177,9 +178,19 @@ void summarise_log(const json_t *report) {
     }
 }
 
+/* Jansson's parser goes wrong in silence if it is refused memory. */
+static void *allocate_or_exit(size_t size) {
+    void *memory = malloc(size);
+    if (memory != NULL) return memory;
+    terminal_say("", "the work is complete, but there was no memory left for its report");
+    _Exit(EXIT_FAILURE);
+}
+
 grebe_status summary_print_verdict(const invocation *call, char *json, summary_fn summarise, const char *verdict,
                                    grebe_error *err) {
+    json_set_alloc_funcs(allocate_or_exit, free);
     json_t *report = json_loads(json, JSON_ALLOW_NUL, NULL);
+    json_set_alloc_funcs(malloc, free);
     grebe_status st = report == NULL ? fail_memory(err) : GREBE_OK;
     terminal_end_progress();
     if (call->values[FLAG_JSON] != NULL)

@@ -1,14 +1,85 @@
 #include "format/json.h"
 
 #include "base/utf8.h"
+#include "column/number.h"
+#include "format/jsonl/json_scan.h"
 
+/* An Avro schema takes up to four levels for each of its type's. */
+#define MOST_DEPTH (8 * GREBE_MAX_DEPTH)
+
+static grebe_status make_scalar(grebe_bytes text, json_t **value, grebe_error *err) {
+    grebe_number number;
+    grebe_int128 whole = 0;
+    double real = 0;
+    bool is_number = grebe_number_scan(text, &number);
+    bool is_whole = is_number && !number.has_point && !number.has_exponent;
+    if (text.data[0] == 't' || text.data[0] == 'f')
+        *value = json_boolean(text.data[0] == 't');
+    else if (is_whole && grebe_number_scaled(&number, 0, &whole) && whole == (json_int_t)whole)
+        *value = json_integer((json_int_t)whole);
+    else if (is_number && !is_whole && grebe_number_real(&number, GREBE_DOUBLE, &real))
+        *value = json_real(real);
+    else
+        return grebe_fail(err, GREBE_INVALID, "the number %.*s is out of range", GREBE_QUOTE(text));
+    return GREBE_OK;
+}
+
+static grebe_status take_value(grebe_json *json, grebe_buf *names, json_t **value, grebe_error *err);
+
+/* `names` is a stack of those of the members being read, since a name lives only until the next token. */
+static grebe_status take_items(grebe_json *json, grebe_buf *names, json_t *all, grebe_error *err) {
+    for (size_t start = names->size;; names->size = start) {
+        bool found = false;
+        grebe_bytes name = {0};
+        GREBE_TRY(json_is_array(all) ? grebe_json_next_element(json, &found, err)
+                                     : grebe_json_next_member(json, &found, &name, err));
+        if (!found) return GREBE_OK;
+        if (name.size > 0 && memchr(name.data, 0, name.size) != NULL)
+            return grebe_fail(err, GREBE_INVALID, "a name holds a zero byte");
+        grebe_buf_bytes_append(names, name);
+        grebe_buf_byte(names, 0);
+        GREBE_TRY(grebe_buf_status(names, err));
+        json_t *item = NULL;
+        GREBE_TRY(take_value(json, names, &item, err));
+        if ((json_is_array(all) ? json_array_append_new(all, item)
+                                : json_object_set_new_nocheck(all, (const char *)names->data + start, item)) != 0)
+            return grebe_fail_memory(err);
+    }
+}
+
+static grebe_status take_value(grebe_json *json, grebe_buf *names, json_t **value, grebe_error *err) {
+    grebe_json_token token;
+    json_t *made = json_null();
+    GREBE_TRY(grebe_json_next(json, &token, err));
+    if (token.kind == GREBE_JSON_BARE) GREBE_TRY(make_scalar(token.text, &made, err));
+    if (token.kind == GREBE_JSON_STRING) made = json_stringn_nocheck((const char *)token.text.data, token.text.size);
+    if (token.kind == GREBE_JSON_ARRAY) made = json_array();
+    if (token.kind == GREBE_JSON_OBJECT) made = json_object();
+    if (made == NULL) return grebe_fail_memory(err);
+    grebe_status st = token.kind >= GREBE_JSON_ARRAY ? take_items(json, names, made, err) : GREBE_OK;
+    if (st == GREBE_OK)
+        *value = made;
+    else
+        json_decref(made);
+    return st;
+}
+
+/* Jansson's own parser drops characters, or blames the text, when memory runs out. */
 grebe_status grebe_json_parse(grebe_bytes text, json_t **value, grebe_error *err) {
-    json_error_t why;
-    *value =
-        json_loadb(text.size == 0 ? "" : (const char *)text.data, text.size, JSON_DECODE_ANY | JSON_ALLOW_NUL, &why);
-    if (*value != NULL) return GREBE_OK;
-    if (json_error_code(&why) == json_error_out_of_memory) return grebe_fail_memory(err);
-    return grebe_fail(err, GREBE_CORRUPT, "damaged JSON at byte %d: %s", why.position, why.text);
+    grebe_json json = {.extra_depth = MOST_DEPTH - GREBE_MAX_DEPTH};
+    grebe_buf names = {0};
+    grebe_error why;
+    *value = NULL;
+    grebe_json_start(&json, text);
+    grebe_status st = take_value(&json, &names, value, &why);
+    if (st == GREBE_OK) st = grebe_json_finish(&json, &why);
+    grebe_json_free(&json);
+    grebe_buf_free(&names);
+    if (st == GREBE_OK) return GREBE_OK;
+    json_decref(*value);
+    *value = NULL;
+    return st == GREBE_NO_MEMORY ? grebe_fail_memory(err)
+                                 : grebe_fail(err, GREBE_CORRUPT, "damaged JSON: %s", why.message);
 }
 
 static int collect(const char *text, size_t size, void *out) {

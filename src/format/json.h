@@ -1,5 +1,5 @@
 /* Metadata as JSON, through jansson. Its builders take NULL and pass it on, so that one check at the end of a run of
- * them catches running out of memory. */
+ * them catches running out of memory. Avoid json_copy, json_load* and the `*` of json_pack, which hide that. */
 #ifndef GREBE_FORMAT_JSON_H
 #define GREBE_FORMAT_JSON_H
 

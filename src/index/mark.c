@@ -77,12 +77,12 @@ grebe_status grebe_mark_encode(const grebe_mark *mark, grebe_index_mark *stored,
     return st;
 }
 
-grebe_mark grebe_mark_decode(const grebe_index_mark *stored) {
+grebe_status grebe_mark_decode(const grebe_index_mark *stored, grebe_mark *decoded, grebe_error *err) {
     grebe_mark mark = {.token = stored->token, .state = stored->token == 0 ? GREBE_MARK_MISSING : GREBE_MARK_UNUSABLE};
     json_t *json = NULL;
-    if (stored->token == 0 || stored->size > sizeof stored->data ||
-        grebe_json_parse((grebe_bytes){(const uint8_t *)stored->data, stored->size}, &json, NULL) != GREBE_OK)
-        return mark;
+    if (stored->token != 0 && stored->size <= sizeof stored->data &&
+        grebe_json_parse((grebe_bytes){(const uint8_t *)stored->data, stored->size}, &json, NULL) == GREBE_NO_MEMORY)
+        return grebe_fail_memory(err);
     const char *id = grebe_json_member(json, "table");
     if (json_integer_value(json_object_get(json, "grebe")) == VERSION && id != NULL &&
         strlen(id) == GREBE_UUID_LENGTH) {
@@ -97,5 +97,6 @@ grebe_mark grebe_mark_decode(const grebe_index_mark *stored) {
             if (grebe_json_member_is(json, "state", state_names[state])) mark.state = state;
     }
     json_decref(json);
-    return mark;
+    *decoded = mark;
+    return GREBE_OK;
 }

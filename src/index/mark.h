@@ -42,7 +42,7 @@ typedef struct grebe_mark {
 } grebe_mark;
 
 /* One that cannot be read is unusable, and nobody's. */
-grebe_mark grebe_mark_decode(const grebe_index_mark *stored);
+grebe_status grebe_mark_decode(const grebe_index_mark *stored, grebe_mark *decoded, grebe_error *err);
 grebe_status grebe_mark_encode(const grebe_mark *mark, grebe_index_mark *stored, grebe_error *err);
 
 #endif

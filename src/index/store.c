@@ -71,8 +71,7 @@ grebe_status grebe_store_retry(grebe_store *store, grebe_store_step step, void *
 grebe_status grebe_store_read_mark(grebe_store *store, grebe_error *err) {
     grebe_index_mark stored = {0};
     GREBE_TRY(CALL(store, err, get_mark, &stored));
-    store->mark = grebe_mark_decode(&stored);
-    return GREBE_OK;
+    return grebe_mark_decode(&stored, &store->mark, err);
 }
 
 grebe_status grebe_store_write_mark(grebe_store *store, grebe_mark_state state, const grebe_point *at,

@@ -109,7 +109,7 @@ grebe_status grebe_schema_text(const grebe_schema *schema, bool with_meta, char 
         members = grebe_json_append(members, json_incref(json_array_get(own, i)));
     grebe_buf text = {0};
     grebe_status st =
-        grebe_json_dump(grebe_json_put(json_copy(schema->avro), "fields", members), JSON_COMPACT, &text, err);
+        grebe_json_dump(grebe_json_put(json_deep_copy(schema->avro), "fields", members), JSON_COMPACT, &text, err);
     if (st == GREBE_OK && (*avro = grebe_strndup(text.data, text.size)) == NULL) st = grebe_fail_memory(err);
     grebe_buf_free(&text);
     return st;

@@ -35,7 +35,8 @@ json_t *grebe_work_metadata(const grebe_work *w, const char *schema, bool writte
         const grebe_file_plan *plan = grebe_work_file(w, i);
         stats = grebe_json_append_under(stats, plan->part->partition->path, describe_file(w, plan, written));
     }
-    json_t *extra = json_pack("{ss ss*}", "schema", schema, GREBE_CHECKPOINT_ENTRY, w->checkpoint);
+    json_t *extra = json_pack("{ss}", "schema", schema);
+    if (w->checkpoint != NULL) extra = grebe_json_put(extra, GREBE_CHECKPOINT_ENTRY, json_string(w->checkpoint));
     return json_pack("{so sb so ss}", "partitionToWriteStats", stats, "compacted", w->operation == GREBE_COMPACT,
                      "extraMetadata", grebe_shadows_record(w, extra), "operationType", operations[w->operation]);
 }

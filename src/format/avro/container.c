@@ -1,5 +1,6 @@
 #include "format/avro/container.h"
 
+#include "base/utf8.h"
 #include "format/avro/binary.h"
 #include "format/avro/schema.h"
 
@@ -11,7 +12,7 @@
 static bool is(const json_t *type, const char *kind) { return strcmp(grebe_avro_kind(type), kind) == 0; }
 
 /* Names every type that a schema defines, since a branch of a union that no value takes may hold the definition. */
-static void collect_names(const json_t *type, json_t *names, unsigned depth) {
+static void collect_names(const json_t *type, json_t **names, unsigned depth) {
     if (depth > MAX_NESTING) return;
     for (size_t i = 0; i < json_array_size(type); i++) collect_names(json_array_get(type, i), names, depth + 1);
     if (!json_is_object(type)) return;
@@ -22,14 +23,14 @@ static void collect_names(const json_t *type, json_t *names, unsigned depth) {
     collect_names(json_object_get(type, is(type, "map") ? "values" : "items"), names, depth + 1);
 }
 
-static const json_t *definition(const json_t *type, json_t *names) {
+static const json_t *definition(const json_t *type, json_t **names) {
     return json_is_string(type) ? grebe_avro_resolve(type, names) : type;
 }
 
-static void put_value(const json_t *type, json_t *value, json_t *names, grebe_buf *out);
+static void put_value(const json_t *type, json_t *value, json_t **names, grebe_buf *out);
 
 /* A long block gives its size too, so that a reader can pass over it. */
-static void put_collection(const json_t *type, json_t *value, json_t *names, grebe_buf *out) {
+static void put_collection(const json_t *type, json_t *value, json_t **names, grebe_buf *out) {
     const char *name = NULL;
     json_t *item = NULL;
     int64_t count = (int64_t)(json_array_size(value) + json_object_size(value));
@@ -49,7 +50,7 @@ static void put_collection(const json_t *type, json_t *value, json_t *names, gre
     grebe_buf_zigzag(out, 0);
 }
 
-static void put_value(const json_t *type, json_t *value, json_t *names, grebe_buf *out) {
+static void put_value(const json_t *type, json_t *value, json_t **names, grebe_buf *out) {
     type = definition(type, names);
     if (is(type, "union")) {
         size_t branch = is(json_array_get(type, 0), "null") != (value == NULL || json_is_null(value));
@@ -83,8 +84,8 @@ grebe_status grebe_avro_container_write(const char *schema, json_t *record, greb
     grebe_status st =
         record == NULL || names == NULL ? grebe_fail_memory(err) : grebe_json_parse(grebe_bytes_of(schema), &type, err);
     if (st == GREBE_OK) {
-        collect_names(type, names, 0);
-        put_value(type, record, names, &datum);
+        collect_names(type, &names, 0);
+        put_value(type, record, &names, &datum);
         grebe_buf_text(out, MAGIC);
         grebe_buf_zigzag(out, 1);
         grebe_avro_put_bytes(grebe_bytes_of("avro.schema"), out);
@@ -94,7 +95,7 @@ grebe_status grebe_avro_container_write(const char *schema, json_t *record, greb
         grebe_buf_zigzag(out, 1);
         grebe_avro_put_bytes(grebe_buf_bytes(&datum), out);
         grebe_buf_text(out, SYNC_MARKER);
-        if (datum.failed || out->failed) st = grebe_fail_memory(err);
+        if (names == NULL || datum.failed || out->failed) st = grebe_fail_memory(err);
     }
     grebe_buf_free(&datum);
     json_decref(names);
@@ -104,16 +105,28 @@ grebe_status grebe_avro_container_write(const char *schema, json_t *record, greb
 }
 
 typedef struct decoding {
-    json_t *names;
+    json_t **names;
     const char *skimmed; /* A member's name, or NULL. */
     bool skims;          /* That member is being read. */
 } decoding;
 
 static json_t *take_value(const json_t *type, grebe_reader *in, decoding *d, unsigned depth);
 
+/* NULL from the functions below means that memory ran out, unless the reader has failed. */
+static json_t *damaged(grebe_reader *in) {
+    in->failed = true;
+    return NULL;
+}
+
+static grebe_bytes take_text(grebe_reader *in) {
+    grebe_bytes text = grebe_avro_take_bytes(in);
+    in->failed |= !grebe_utf8_is_valid(text);
+    return text;
+}
+
 static json_t *take_item(const json_t *type, grebe_reader *in, decoding *d, unsigned depth, json_t *all) {
     bool map = json_is_object(all);
-    grebe_bytes key = map ? grebe_avro_take_bytes(in) : (grebe_bytes){0};
+    grebe_bytes key = map ? take_text(in) : (grebe_bytes){0};
     char *name = map ? grebe_strndup(key.data, key.size) : NULL;
     json_t *item = take_value(json_object_get(type, map ? "values" : "items"), in, d, depth);
     all = map ? grebe_json_put(all, name, item) : grebe_json_append(all, item);
@@ -138,22 +151,25 @@ static json_t *take_collection(const json_t *type, grebe_reader *in, decoding *d
 /* Bytes and floats, which no caller needs, become null. */
 static json_t *take_value(const json_t *type, grebe_reader *in, decoding *d, unsigned depth) {
     type = definition(type, d->names);
-    if (depth++ > MAX_NESTING || in->failed) return NULL;
+    if (depth++ > MAX_NESTING || in->failed) return damaged(in);
     if (is(type, "union")) return take_value(json_array_get(type, (size_t)grebe_reader_zigzag(in)), in, d, depth);
     if (is(type, "array") || is(type, "map")) return take_collection(type, in, d, depth);
     if (is(type, "int") || is(type, "long")) return json_integer(grebe_reader_zigzag(in));
     if (is(type, "boolean")) return json_boolean(grebe_reader_byte(in));
-    if (is(type, "enum"))
-        return json_incref(json_array_get(json_object_get(type, "symbols"), (size_t)grebe_reader_zigzag(in)));
+    if (is(type, "enum")) {
+        json_t *symbol = json_array_get(json_object_get(type, "symbols"), (size_t)grebe_reader_zigzag(in));
+        return symbol != NULL ? json_incref(symbol) : damaged(in);
+    }
     if (is(type, "string")) {
-        grebe_bytes text = grebe_avro_take_bytes(in);
-        return json_stringn((const char *)text.data, text.size);
+        grebe_bytes text = take_text(in);
+        return json_stringn_nocheck((const char *)text.data, text.size);
     }
     if (is(type, "record")) {
         const json_t *members = json_object_get(type, "fields");
         json_t *record = json_object();
         for (size_t i = 0; i < json_array_size(members) && record != NULL; i++) {
             const json_t *member = json_array_get(members, i);
+            in->failed |= grebe_json_member(member, "name") == NULL;
             bool skims = d->skims;
             d->skims |= d->skimmed != NULL && grebe_json_member_is(member, "name", d->skimmed);
             record = grebe_json_put(record, grebe_json_member(member, "name"),
@@ -169,7 +185,7 @@ static json_t *take_value(const json_t *type, grebe_reader *in, decoding *d, uns
     else if (is(type, "float") || is(type, "double"))
         grebe_reader_take(in, is(type, "float") ? 4 : 8);
     else if (!is(type, "null"))
-        return NULL;
+        return damaged(in);
     return json_null();
 }
 
@@ -190,14 +206,15 @@ grebe_status grebe_avro_container_read(grebe_bytes file, const char *skimmed, js
     json_t *type = NULL;
     if (!in.failed) GREBE_TRY(grebe_json_parse(schema, &type, err));
     json_t *names = json_object();
-    collect_names(type, names, 0);
-    json_t *value = take_value(type, &datum, &(decoding){names, skimmed, false}, 0);
+    collect_names(type, &names, 0);
+    json_t *value = take_value(type, &datum, &(decoding){&names, skimmed, false}, 0);
+    bool lacks_memory = names == NULL || (value == NULL && !datum.failed);
     json_decref(names);
     json_decref(type);
-    if (value != NULL && !datum.failed) {
+    if (!lacks_memory && !datum.failed) {
         *record = value;
         return GREBE_OK;
     }
     json_decref(value);
-    return grebe_fail(err, GREBE_CORRUPT, "its Avro record is damaged");
+    return lacks_memory ? grebe_fail_memory(err) : grebe_fail(err, GREBE_CORRUPT, "its Avro record is damaged");
 }

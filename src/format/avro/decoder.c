@@ -29,11 +29,12 @@ static void free_shape(shape *s) {
 }
 
 /* `field` was read from `type`, which is therefore well formed. */
-static grebe_status find_shape(const json_t *type, const grebe_field *field, json_t *names, shape *s,
+static grebe_status find_shape(const json_t *type, const grebe_field *field, json_t **names, shape *s,
                                grebe_error *err) {
     *s = (shape){.field = field, .branches = (unsigned)json_array_size(type), .null_branch = UINT32_MAX};
     if (s->branches == 2) s->null_branch = strcmp(grebe_avro_kind(json_array_get(type, 0)), "null") != 0;
     type = grebe_avro_resolve(s->branches > 0 ? json_array_get(type, s->null_branch == 0) : type, names);
+    if (*names == NULL) return grebe_fail_memory(err);
     s->symbols = strcmp(grebe_avro_kind(type), "enum") == 0 ? json_object_get(type, "symbols") : NULL;
     if (field->child_count == 0) return GREBE_OK;
     if ((s->children = grebe_calloc(field->child_count, sizeof *s->children)) == NULL) return grebe_fail_memory(err);
@@ -110,7 +111,7 @@ static void take_value(const shape *s, grebe_reader *in, grebe_column *out) {
     }
 }
 
-static grebe_status prepare(grebe_avro_decoder *d, grebe_bytes schema, const grebe_field *fields, json_t *names,
+static grebe_status prepare(grebe_avro_decoder *d, grebe_bytes schema, const grebe_field *fields, json_t **names,
                             grebe_error *err) {
     GREBE_TRY(grebe_json_parse(schema, &d->schema, err));
     GREBE_TRY(grebe_avro_schema_read(d->schema, &d->fields, err));
@@ -133,7 +134,7 @@ grebe_status grebe_avro_decoder_new(grebe_bytes schema, const grebe_field *field
     grebe_avro_decoder *d = grebe_calloc(1, sizeof *d + count * sizeof(size_t));
     json_t *names = json_object();
     if (d != NULL) d->count = count;
-    grebe_status st = d == NULL || names == NULL ? grebe_fail_memory(err) : prepare(d, schema, fields, names, err);
+    grebe_status st = d == NULL || names == NULL ? grebe_fail_memory(err) : prepare(d, schema, fields, &names, err);
     json_decref(names);
     if (st == GREBE_OK)
         *decoder = d;

@@ -5,22 +5,22 @@ static const char *last_name(const char *name) {
     return dot == NULL ? name : dot + 1;
 }
 
-const json_t *grebe_avro_resolve(const json_t *type, json_t *names) {
+const json_t *grebe_avro_resolve(const json_t *type, json_t **names) {
     const char *name = json_is_string(type) ? json_string_value(type) : grebe_json_member(type, "name");
     if (name == NULL) return type;
     if (json_is_object(type)) {
         const char *space = grebe_json_member(type, "namespace");
         char *full = space == NULL ? NULL : grebe_format("%s.%s", space, name);
-        if (full != NULL) json_object_set(names, full, (json_t *)type);
+        if (space != NULL) *names = grebe_json_put(*names, full, json_incref((json_t *)type));
         free(full);
-        json_object_set(names, name, (json_t *)type);
+        *names = grebe_json_put(*names, name, json_incref((json_t *)type));
         return type;
     }
     static const char *const primitives[] = {"null", "boolean", "int", "long", "float", "double", "bytes", "string"};
     for (size_t i = 0; i < GREBE_COUNT(primitives); i++)
         if (strcmp(name, primitives[i]) == 0) return type;
-    const json_t *defined = json_object_get(names, name);
-    if (defined == NULL) defined = json_object_get(names, last_name(name));
+    const json_t *defined = json_object_get(*names, name);
+    if (defined == NULL) defined = json_object_get(*names, last_name(name));
     return defined != NULL ? defined : type;
 }
 
@@ -83,10 +83,10 @@ static grebe_status read_leaf(const json_t *type, grebe_field *field, grebe_erro
     return GREBE_OK;
 }
 
-static grebe_status read_type(const json_t *type, json_t *names, unsigned depth, grebe_field *field, grebe_error *err);
+static grebe_status read_type(const json_t *type, json_t **names, unsigned depth, grebe_field *field, grebe_error *err);
 
-static grebe_status read_child(const json_t *type, const char *name, json_t *names, unsigned depth, grebe_field *parent,
-                               grebe_error *err) {
+static grebe_status read_child(const json_t *type, const char *name, json_t **names, unsigned depth,
+                               grebe_field *parent, grebe_error *err) {
     if (name == NULL) return grebe_fail(err, GREBE_CORRUPT, "a field has no name");
     grebe_field *child = NULL;
     GREBE_TRY(grebe_field_add(parent, grebe_bytes_of(name), GREBE_NULL, &child, err));
@@ -94,7 +94,8 @@ static grebe_status read_child(const json_t *type, const char *name, json_t *nam
     return depth == 0 ? grebe_wrap(err, st, "column '%s'", name) : st;
 }
 
-static grebe_status read_type(const json_t *type, json_t *names, unsigned depth, grebe_field *field, grebe_error *err) {
+static grebe_status read_type(const json_t *type, json_t **names, unsigned depth, grebe_field *field,
+                              grebe_error *err) {
     if (depth > GREBE_MAX_DEPTH + 1)
         return grebe_fail(err, GREBE_UNSUPPORTED, "nested more than %d levels deep", GREBE_MAX_DEPTH);
     field->nullable = false;
@@ -103,6 +104,7 @@ static grebe_status read_type(const json_t *type, json_t *names, unsigned depth,
         if (field->nullable) type = json_array_get(type, 1 - i);
     }
     type = grebe_avro_resolve(json_array_size(type) == 1 ? json_array_get(type, 0) : type, names);
+    if (*names == NULL) return grebe_fail_memory(err);
     const char *kind = grebe_avro_kind(type);
     if (strcmp(kind, "array") == 0) {
         field->kind = GREBE_LIST;
@@ -133,7 +135,7 @@ grebe_status grebe_avro_schema_read(const json_t *record, grebe_field *schema, g
     if (!grebe_json_member_is(record, "type", "record"))
         return grebe_fail(err, GREBE_CORRUPT, "it is not an Avro record");
     json_t *names = json_object();
-    grebe_status st = names == NULL ? grebe_fail_memory(err) : read_type(record, names, 0, schema, err);
+    grebe_status st = read_type(record, &names, 0, schema, err);
     json_decref(names);
     return st;
 }

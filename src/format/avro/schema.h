@@ -12,8 +12,9 @@ grebe_status grebe_avro_schema_read(const json_t *record, grebe_field *schema, g
  * follow from their path. Refuses a name or a type that Avro cannot hold. */
 grebe_status grebe_avro_field_make(const grebe_field *field, const char *parent, json_t **made, grebe_error *err);
 
-/* The definition that a type stands for. `names` collects the named types met so far. */
-const json_t *grebe_avro_resolve(const json_t *type, json_t *names);
+/* The definition that a type stands for. `*names` collects the named types met so far, and becomes NULL if memory runs
+ * out. */
+const json_t *grebe_avro_resolve(const json_t *type, json_t **names);
 /* The word that says what a resolved type is, such as "long" or "record"; "union"; or "" if it is malformed. */
 const char *grebe_avro_kind(const json_t *type);
 

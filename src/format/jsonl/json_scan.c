@@ -160,8 +160,8 @@ grebe_status grebe_json_next(grebe_json *json, grebe_json_token *token, grebe_er
     }
     const uint8_t *end = first < 0 ? NULL : json->opened ? json->at + 1 : skip_number(json->at, json->end);
     if (end == NULL && (end = skip_word(json->at, json->end)) == NULL) return fail_at(json, "expected a value", err);
-    if (json->opened && json->depth++ > GREBE_MAX_DEPTH)
-        return grebe_fail(err, GREBE_UNSUPPORTED, "nested over %d levels deep", GREBE_MAX_DEPTH);
+    if (json->opened && json->depth++ > GREBE_MAX_DEPTH + json->extra_depth)
+        return grebe_fail(err, GREBE_UNSUPPORTED, "nested over %u levels deep", GREBE_MAX_DEPTH + json->extra_depth);
     token->kind = first == '['   ? GREBE_JSON_ARRAY
                   : first == '{' ? GREBE_JSON_OBJECT
                   : first == 'n' ? GREBE_JSON_NULL

@@ -9,8 +9,9 @@
 /* Zero-initialise. */
 typedef struct grebe_json {
     const uint8_t *start, *at, *end;
-    unsigned depth; /* Brackets open. */
-    bool opened;    /* The latest token was an opening bracket. */
+    unsigned depth;       /* Brackets open. */
+    unsigned extra_depth; /* How many may be, beyond GREBE_MAX_DEPTH. */
+    bool opened;          /* The latest token was an opening bracket. */
     grebe_buf unescaped;
     grebe_style *style; /* Of strings, for those who read values. */
     grebe_buf *absent;  /* May be NULL. For each member of the outermost struct, a bit for each row that lacks it. */
