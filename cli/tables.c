@@ -45,6 +45,7 @@ grebe_status run_log(const invocation *call, grebe_error *err) {
 grebe_status run_rollback(const invocation *call, grebe_error *err) {
     grebe_table *table = NULL;
     char *report = NULL;
+    terminal_catch_signals();
     grebe_status st = grebe_table_open(call->operands[0], call->options, &table, err);
     if (st != GREBE_OK) return st;
     st = grebe_table_rollback(table, call->operand_count > 1 ? call->operands[1] : NULL, &report, err);

@@ -25,7 +25,7 @@ void grebe_free(void *memory) { free(memory); }
 
 static grebe_status open_files(file_stream *f, grebe_error *err) {
     GREBE_TRY(grebe_options_job(&f->options, &f->job, err));
-    GREBE_TRY(grebe_input_bind(f->input, NULL, NULL, f->job.pool, err));
+    GREBE_TRY(grebe_input_bind(f->input, NULL, NULL, &f->job, err));
     grebe_input *input = f->input;
     grebe_rows *rows = NULL;
     f->input = NULL;
@@ -109,11 +109,11 @@ grebe_status grebe_stream_to_input(struct ArrowArrayStream *stream, grebe_input 
     return grebe_input_of_rows(rows, input, err);
 }
 
-/* Takes `stream`. The rows borrow the pool. */
-static grebe_status open_rows(struct ArrowArrayStream *stream, grebe_pool *pool, grebe_rows **rows, grebe_error *err) {
+/* Takes `stream`. The rows borrow the job. */
+static grebe_status open_rows(struct ArrowArrayStream *stream, grebe_job *job, grebe_rows **rows, grebe_error *err) {
     grebe_input *input = NULL;
     GREBE_TRY(grebe_stream_to_input(stream, &input, err));
-    grebe_status st = grebe_input_bind(input, NULL, NULL, pool, err);
+    grebe_status st = grebe_input_bind(input, NULL, NULL, job, err);
     if (st == GREBE_OK) return grebe_input_chain(input, rows, err);
     grebe_input_close(input);
     return st;
@@ -121,7 +121,6 @@ static grebe_status open_rows(struct ArrowArrayStream *stream, grebe_pool *pool,
 
 static grebe_status pour(grebe_rows *rows, grebe_column *batch, grebe_sink *sink, grebe_job *job, grebe_error *err) {
     GREBE_TRY(grebe_column_init(batch, rows->schema, err));
-    GREBE_TRY(grebe_job_begin(job, "writing rows", 0, err));
     for (;;) {
         GREBE_TRY(grebe_rows_next(rows, batch, err));
         if (batch->length == 0) return sink->finish(sink, err);
@@ -136,6 +135,7 @@ static grebe_status write_rows(grebe_rows *rows, const char *path, int format, c
     grebe_sink *sink = NULL;
     grebe_column batch = {0};
     grebe_pq_settings settings = grebe_options_parquet(options);
+    GREBE_TRY(grebe_job_begin(job, "writing rows", 0, err));
     grebe_status st = grebe_output_replace(path, &out, err);
     if (st == GREBE_OK && format == GREBE_FORMAT_PARQUET)
         st = grebe_pq_sink(rows->schema, &settings, out, job->pool, &sink, err);
@@ -158,7 +158,7 @@ grebe_status grebe_files_write(struct ArrowArrayStream *rows, const char *path, 
     grebe_status st = path == NULL ? grebe_fail(err, GREBE_USAGE, "no file was given")
                                    : grebe_format_choose(format, path, &chosen, err);
     if (st == GREBE_OK) st = grebe_options_job(options, &job, err);
-    if (st == GREBE_OK) st = open_rows(rows, job.pool, &opened, err);
+    if (st == GREBE_OK) st = open_rows(rows, &job, &opened, err);
     if (st == GREBE_OK) st = write_rows(opened, path, chosen, options, &job, err);
     grebe_rows_close(opened);
     grebe_stream_release(rows);

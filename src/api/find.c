@@ -56,6 +56,7 @@ static grebe_status read_split(finder *f, grebe_input *input, size_t split, greb
         if (st != GREBE_OK && bad_row < batch.length && rows->place != NULL)
             rows->place(rows, bad_row, place, sizeof place);
         st = grebe_wrap(err, st, "%s", place[0] != '\0' ? place : grebe_input_name(input, split));
+        if (st == GREBE_OK) st = grebe_job_advance(&f->reading->job, 0, err);
     }
     grebe_column_free(&converted);
     grebe_column_free(&batch);
@@ -86,7 +87,7 @@ static grebe_status find(finder *f, grebe_reading *reading, grebe_input *input, 
         return grebe_fail(err, GREBE_UNSUPPORTED, "cannot look keys up in %s: it has no meta fields", snapshot->base);
     grebe_field types = {0};
     grebe_status st = grebe_schema_with_meta(&snapshot->schema, &types, err);
-    if (st == GREBE_OK) st = grebe_input_bind(input, &types, &types, NULL, err);
+    if (st == GREBE_OK) st = grebe_input_bind(input, &types, &types, &reading->job, err);
     grebe_field_free(&types);
     if (st != GREBE_OK) return st;
     for (size_t i = 0; i < grebe_input_splits(input); i++) GREBE_TRY(read_split(f, input, i, err));

@@ -19,6 +19,7 @@ void grebe_job_free(grebe_job *job) {
 }
 
 grebe_status grebe_job_begin(grebe_job *job, const char *stage, uint64_t total, grebe_error *err) {
+    if (job == NULL) return GREBE_OK;
     pthread_mutex_lock(&job->mutex);
     job->stage = stage;
     job->done = 0;
@@ -28,7 +29,7 @@ grebe_status grebe_job_begin(grebe_job *job, const char *stage, uint64_t total, 
 }
 
 grebe_status grebe_job_advance(grebe_job *job, uint64_t done, grebe_error *err) {
-    if (job->listener.progress == NULL) return GREBE_OK;
+    if (job == NULL || job->listener.progress == NULL) return GREBE_OK;
     pthread_mutex_lock(&job->mutex);
     job->done += done;
     if (!job->cancelled)

@@ -28,7 +28,7 @@ grebe_status grebe_job_init(grebe_job *job, size_t threads, size_t memory, grebe
 /* Accepts a zeroed job. */
 void grebe_job_free(grebe_job *job);
 
-/* Both fail with GREBE_CANCELLED once the listener has asked to stop. `stage` is a literal. */
+/* Both fail with GREBE_CANCELLED once the listener has asked to stop. `stage` is a literal, and `job` may be NULL. */
 grebe_status grebe_job_begin(grebe_job *job, const char *stage, uint64_t total, grebe_error *err);
 grebe_status grebe_job_advance(grebe_job *job, uint64_t done, grebe_error *err);
 void grebe_job_note(grebe_job *job, const char *format, ...) GREBE_PRINTF(2, 3);

@@ -212,7 +212,10 @@ static grebe_status bind_parquet(grebe_input *input, const char *path, grebe_err
     source *s = add_source(input, path);
     if (s == NULL) return grebe_fail_memory(err);
     s->parquet = true;
-    GREBE_TRY(grebe_pq_open(path, &s->file, err));
+    grebe_file *opened = NULL;
+    GREBE_TRY(grebe_job_advance(input->reading.job, 0, err));
+    GREBE_TRY(grebe_file_open_input(path, input->reading.job, &opened, err));
+    GREBE_TRY(grebe_pq_open_file(opened, &s->file, err));
     GREBE_TRY(grebe_field_copy(&s->file->schema.root, &s->schema, err));
     const grebe_pq_file *file = s->file;
     bool stays_open = GREBE_LENGTH(input->sources, source) <= OPEN_FILES || s->name != path;
@@ -273,7 +276,7 @@ static grebe_status fit_names(grebe_input *input, grebe_error *err) {
     return GREBE_OK;
 }
 
-grebe_status grebe_input_bind(grebe_input *input, const grebe_field *types, const grebe_field *exact, grebe_pool *pool,
+grebe_status grebe_input_bind(grebe_input *input, const grebe_field *types, const grebe_field *exact, grebe_job *job,
                               grebe_error *err) {
     if (types != NULL) GREBE_TRY(grebe_field_copy(types, &input->stored, err));
     for (size_t i = 0; exact != NULL && i < exact->child_count; i++)
@@ -282,7 +285,8 @@ grebe_status grebe_input_bind(grebe_input *input, const grebe_field *types, cons
                                           .stated = &input->stated,
                                           .stored = &input->stored,
                                           .exact = exact != NULL ? &input->exact : NULL,
-                                          .pool = pool,
+                                          .pool = job != NULL ? job->pool : NULL,
+                                          .job = job,
                                           .rejects = input->reading.rejects};
     const int *formats = GREBE_ITEMS(input->formats, const int);
     bool all_counted = true;

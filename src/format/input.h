@@ -26,8 +26,8 @@ bool grebe_input_has_events(const grebe_input *input);
 
 /* Opens the files; call it once, before any of the functions below. `types` and `exact` are the `stored` and `exact`
  * of grebe_text_reading. With `types`, columns get the names that they have, or will have, in the table. Borrows the
- * pool. */
-grebe_status grebe_input_bind(grebe_input *input, const grebe_field *types, const grebe_field *exact, grebe_pool *pool,
+ * job, which may be NULL. */
+grebe_status grebe_input_bind(grebe_input *input, const grebe_field *types, const grebe_field *exact, grebe_job *job,
                               grebe_error *err);
 
 size_t grebe_input_splits(const grebe_input *input);

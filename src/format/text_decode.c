@@ -95,6 +95,7 @@ typedef enum packing { UNPACKED, GZIP, ZSTD } packing;
 
 typedef struct decoder {
     grebe_file *file;
+    grebe_job *job;
     uint64_t offset;
     packing packing;
     z_stream gzip;
@@ -164,12 +165,14 @@ static grebe_status step_unpacked(decoder *d, grebe_error *err) {
 
 /* Fills `text` up to a chunk. Less than that means that the file has ended. */
 static grebe_status unpack(decoder *d, grebe_error *err) {
+    GREBE_TRY(grebe_job_advance(d->job, 0, err));
     while (d->text.size < CHUNK_BYTES) {
         uint64_t left = grebe_file_size(d->file) - d->offset;
         if (d->packed_used == d->packed.size && left > 0) {
             GREBE_TRY(grebe_file_read_range(d->file, d->offset, grebe_min(left, CHUNK_BYTES), &d->packed, err));
             d->offset += d->packed.size;
             d->packed_used = 0;
+            GREBE_TRY(grebe_job_advance(d->job, d->packed.size, err));
         }
         bool starved = d->packed_used == d->packed.size;
         size_t before = d->text.size;
@@ -237,14 +240,15 @@ static grebe_status decode_all(decoder *d, const char *given, grebe_text_scratch
     }
 }
 
-grebe_status grebe_text_decode(grebe_file *file, const char *encoding, grebe_text_scratch *scratch, bool *decoded,
-                               grebe_error *err) {
+grebe_status grebe_text_decode(grebe_file *file, const char *encoding, grebe_job *job, grebe_text_scratch *scratch,
+                               bool *decoded, grebe_error *err) {
     uint8_t start[HEAD_BYTES];
     grebe_bytes head = {start, grebe_min(grebe_file_size(file), sizeof start)};
     GREBE_TRY(grebe_file_read(file, 0, start, head.size, err));
-    decoder d = {.file = file, .packing = packing_of(head), .line = 1};
+    decoder d = {.file = file, .job = job, .packing = packing_of(head), .line = 1};
     *decoded = d.packing != UNPACKED || encoding_of(head, encoding) != NULL;
     if (!*decoded) return check_is_text(head, NULL, err);
+    GREBE_TRY(grebe_job_begin(job, "decoding text", grebe_file_size(file), err));
     grebe_status st = decode_all(&d, encoding, scratch, err);
     if (d.encoding != NULL) iconv_close(d.converter);
     if (d.packing == GZIP) inflateEnd(&d.gzip);

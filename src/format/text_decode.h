@@ -16,9 +16,9 @@ typedef struct grebe_text_scratch {
 /* Gives iconv's spelling of the encoding, to be freed; or NULL for UTF-8. */
 grebe_status grebe_text_find_encoding(const char *name, char **encoding, grebe_error *err);
 
-/* Appends the text of `file` to `scratch`, unless it is plain UTF-8 already, and says which. `encoding` may be NULL,
- * and yields to a byte order mark. Refuses a file that is plainly not text. */
-grebe_status grebe_text_decode(grebe_file *file, const char *encoding, grebe_text_scratch *scratch, bool *decoded,
-                               grebe_error *err);
+/* Appends the text of `file` to `scratch`, unless it is plain UTF-8 already, and says which. `job` may be NULL. So may
+ * `encoding`, which yields to a byte order mark. Refuses a file that is plainly not text. */
+grebe_status grebe_text_decode(grebe_file *file, const char *encoding, grebe_job *job, grebe_text_scratch *scratch,
+                               bool *decoded, grebe_error *err);
 
 #endif

@@ -33,6 +33,7 @@ typedef struct grebe_text_reading {
      * is GREBE_NULL here, and is not nullable if a stored row cannot be found without it. */
     const grebe_field *exact;
     grebe_pool *pool;
+    grebe_job *job;         /* Follows the passes before the first row, and may cancel them. */
     grebe_rejects *rejects; /* Takes the rows that cannot be read, which otherwise fail the stream. */
 } grebe_text_reading;
 

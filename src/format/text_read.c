@@ -174,6 +174,7 @@ static grebe_status guess_headers(text_rows *self, grebe_guess *row, grebe_error
 static grebe_status guess_rounds(text_rows *self, grebe_guess *row, grebe_error *err) {
     do {
         GREBE_TRY(run_round(self, err));
+        GREBE_TRY(grebe_job_advance(self->reading->job, 0, err));
         for (slot *s = self->slots; s < self->slots + self->filled; s++) {
             if (s->status == GREBE_OK) s->status = grebe_guess_merge(row, &s->guess, &s->error);
             GREBE_TRY(slot_status(s, err));
@@ -210,6 +211,7 @@ static grebe_status survey(text_rows *self, grebe_error *err) {
 static grebe_status find_schema(text_rows *self, grebe_error *err) {
     grebe_guess row = {0};
     unsigned shows = 0;
+    GREBE_TRY(grebe_job_begin(self->reading->job, "inferring types", 0, err));
     grebe_status st = grebe_field_init(&self->schema, grebe_bytes_of(""), GREBE_STRUCT, err);
     self->schema.nullable = false;
     if (st == GREBE_OK) st = guess_rows(self, false, &row, err);

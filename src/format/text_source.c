@@ -40,6 +40,7 @@ static grebe_status skip_preamble(grebe_text_source *source, grebe_buf *head, gr
             body->line += skipped <= head->size;
         }
         if (skipped == 0) break;
+        GREBE_TRY(grebe_job_advance(source->reading->job, 0, err));
         body->offset += grebe_min(skipped, head->size);
         GREBE_TRY(read_head(source, head, err));
     }
@@ -50,7 +51,8 @@ static grebe_status skip_preamble(grebe_text_source *source, grebe_buf *head, gr
 static grebe_status start_reading(grebe_text_source *source, grebe_text_scratch *scratch, grebe_error *err) {
     uint64_t scratch_end = scratch->size;
     bool decoded = false;
-    GREBE_TRY(grebe_text_decode(source->file, source->reading->settings->encoding, scratch, &decoded, err));
+    GREBE_TRY(grebe_text_decode(source->file, source->reading->settings->encoding, source->reading->job, scratch,
+                                &decoded, err));
     if (decoded) {
         grebe_file_close(source->file);
         source->file = scratch->file;
@@ -68,7 +70,8 @@ static grebe_status start_reading(grebe_text_source *source, grebe_text_scratch 
 grebe_status grebe_text_source_open(grebe_text_source *source, const char *path, const grebe_text_syntax *syntax,
                                     const grebe_text_reading *reading, grebe_text_scratch *scratch, grebe_error *err) {
     *source = (grebe_text_source){.syntax = syntax, .reading = reading, .body.line = 1};
-    GREBE_TRY(grebe_file_open(path, &source->file, err));
+    GREBE_TRY(grebe_job_advance(reading->job, 0, err));
+    GREBE_TRY(grebe_file_open_input(path, reading->job, &source->file, err));
     source->size = grebe_file_size(source->file);
     if ((source->name = grebe_strdup(grebe_file_path(source->file))) == NULL) return grebe_fail_memory(err);
     grebe_status st = start_reading(source, scratch, err);

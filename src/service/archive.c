@@ -74,6 +74,7 @@ static grebe_status find_end(archiver *a, grebe_error *err) {
     for (const grebe_instant *instant = timeline->instants;
          instant <= limit && !stays && (retained == NULL || instant < retained); instant++) {
         if (grebe_instant_is_commit(instant)) a->end = (size_t)(instant - timeline->instants);
+        GREBE_TRY(grebe_job_advance(a->work->job, 0, err));
         GREBE_TRY(must_stay(a->work, instant, &stays, err));
     }
     if (timeline->instants + a->end == grebe_timeline_first_commit(timeline)) a->end = 0;

@@ -97,12 +97,14 @@ static grebe_status make_plan(cleaner *c, const grebe_strings *partitions, grebe
     const grebe_snapshot *snapshot = c->work->snapshot;
     grebe_path base;
     GREBE_TRY(grebe_path_canonical(snapshot->base, &base, err));
+    GREBE_TRY(grebe_job_begin(c->work->job, "finding old files", partitions->count, err));
     json_t *doomed = json_object();
     grebe_status st = GREBE_OK;
     for (size_t i = 0; i < partitions->count && st == GREBE_OK; i++) {
         grebe_listing listing = {0};
         grebe_path folder = grebe_path_join(base.text, partitions->items[i]);
-        st = grebe_listing_read(base.text, partitions->items[i], &listing, err);
+        st = grebe_job_advance(c->work->job, 1, err);
+        if (st == GREBE_OK) st = grebe_listing_read(base.text, partitions->items[i], &listing, err);
         for (size_t first = 0, end = 0; st == GREBE_OK && first < listing.count; first = end) {
             end = grebe_listing_group_end(&listing, first);
             st = plan_group(c, partitions->items[i], folder.text, listing.files + first, end - first, &doomed, err);
@@ -157,6 +159,7 @@ static grebe_status delete_files(cleaner *c, const char *partition, const json_t
             !grebe_data_file_parse(grebe_path_name(path), &file))
             continue;
         grebe_path here = grebe_path_join(folder.text, file.name);
+        GREBE_TRY(grebe_job_advance(c->work->job, 1, err));
         GREBE_TRY(grebe_path_stat(here.text, &info, err));
         GREBE_TRY(grebe_path_remove(here.text, err));
         c->services->files_deleted += info.exists;
@@ -178,6 +181,7 @@ static const char *or_empty(const char *text) { return text != NULL ? text : "";
 
 static grebe_status carry_out(cleaner *c, grebe_error *err) {
     double started = grebe_clock_seconds();
+    GREBE_TRY(grebe_job_begin(c->work->job, "deleting old files", 0, err));
     GREBE_TRY(grebe_instant_touch(&c->work->snapshot->timeline, &c->instant, GREBE_INFLIGHT, err));
     json_t *partitions = json_object();
     json_int_t total = 0;

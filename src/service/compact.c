@@ -211,6 +211,7 @@ static grebe_status make_plan(planner *p, const grebe_strings *paths, grebe_erro
     GREBE_TRY(grebe_services_check(w, err));
     for (size_t i = 0; i < paths->count; i++) {
         const grebe_partition *partition = NULL;
+        GREBE_TRY(grebe_job_advance(w->job, 0, err));
         GREBE_TRY(grebe_snapshot_partition(w->snapshot, paths->items[i], &partition, err));
         for (size_t j = 0; j < partition->slice_count; j++) {
             const grebe_slice *slice = &partition->slices[j];

@@ -122,6 +122,7 @@ static grebe_status run(undo *u, const char *time, grebe_error *err) {
     GREBE_TRY(grebe_rollback_check_pending(&w->snapshot->timeline, err));
     grebe_status st = time == NULL ? GREBE_OK : find_commit(u, time, err);
     if (st != GREBE_OK) return grebe_wrap(err, st, "cannot roll back %s", time);
+    GREBE_TRY(grebe_job_advance(w->job, 0, err));
     grebe_store *store = config->adopted ? grebe_index_entries(&w->index) : NULL;
     if (store != NULL) GREBE_TRY(grebe_index_prepare(&w->index, err));
     if (store != NULL && u->commit != NULL) GREBE_TRY(collect_inverse(u, store, err));

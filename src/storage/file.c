@@ -33,6 +33,13 @@ grebe_status grebe_file_open(const char *path, grebe_file **file, grebe_error *e
     return wrap(source, file, err);
 }
 
+grebe_status grebe_file_open_input(const char *path, grebe_job *job, grebe_file **file, grebe_error *err) {
+    if (grebe_backend_of(path) != &grebe_local_backend) return grebe_file_open(path, file, err);
+    grebe_source *source = NULL;
+    GREBE_TRY(grebe_local_open_input(path, job, &source, err));
+    return wrap(source, file, err);
+}
+
 void grebe_file_close(grebe_file *file) {
     if (file == NULL) return;
     file->source->close(file->source);

@@ -3,11 +3,14 @@
 #define GREBE_STORAGE_FILE_H
 
 #include "base/buf.h"
+#include "base/job.h"
 
 typedef struct grebe_file grebe_file;
 
 /* A pipe or standard input ("-") is first copied to a scratch file. */
 grebe_status grebe_file_open(const char *path, grebe_file **file, grebe_error *err);
+/* The same for a user's file: `job`, which may be NULL, can cancel the wait for a pipe. */
+grebe_status grebe_file_open_input(const char *path, grebe_job *job, grebe_file **file, grebe_error *err);
 /* An empty file with no name, which vanishes when it is closed or the process dies. It lies on the file system of
  * `folder`, or of the system's temporary folder if that is NULL or not on this machine. */
 grebe_status grebe_file_scratch(const char *folder, grebe_file **file, grebe_error *err);

@@ -48,7 +48,7 @@ grebe_status grebe_path_visit(const char *folder, grebe_path_entry_fn take, void
 grebe_status grebe_path_list(const char *folder, grebe_strings *files, grebe_strings *folders, grebe_error *err);
 /* Makes a folder and those above it. If `made` is not NULL, adds the new ones to it, outermost first. */
 grebe_status grebe_path_make_folder(const char *folder, grebe_strings *made, grebe_error *err);
-/* Makes the contents of a file, or the names in a folder, durable. */
+/* Makes the contents of a file, or the names in a folder, durable. GREBE_UNSUPPORTED if this user never can. */
 grebe_status grebe_path_sync(const char *path, grebe_error *err);
 
 /* Replaces the contents of `out`. */
@@ -62,6 +62,7 @@ enum {
     GREBE_PUBLISH_REPLACE = 1, /* The path may exist. */
     GREBE_PUBLISH_DURABLE = 2, /* Sync the file, and then its folder. */
     GREBE_PUBLISH_COMMIT = 4,  /* It completes an action. Under a lease, it is decided in the lease first. */
+    GREBE_PUBLISH_UNTORN = 8,  /* Sync only the file: a power cut may take it away, but not leave a part of it. */
 };
 /* Makes a file appear whole, by writing `temporary` on the same file system and moving it. */
 grebe_status grebe_path_publish(const char *path, const char *temporary, grebe_bytes bytes, unsigned flags,

@@ -123,8 +123,10 @@ static grebe_status check_readable(const grebe_config *config, grebe_error *err)
 static grebe_status name_table(const grebe_config *config, grebe_buf *name, grebe_error *err) {
     const char *given = grebe_option_text(&config->options, GREBE_OPT_NAME);
     grebe_path path;
-    if (given == NULL && grebe_path_canonical(config->base, &path, NULL) == GREBE_OK)
-        given = strrchr(path.text, '/') + 1;
+    grebe_error why;
+    grebe_status st = given == NULL ? grebe_path_canonical(config->base, &path, &why) : GREBE_NOT_FOUND;
+    if (st != GREBE_OK && st != GREBE_NOT_FOUND) return grebe_fail(err, st, "%s", why.message);
+    if (st == GREBE_OK) given = grebe_path_name(path.text);
     if (given == NULL || given[0] == '\0') given = "table";
     if (isdigit((unsigned char)given[0])) grebe_buf_byte(name, '_');
     for (; *given != '\0'; given++)
@@ -185,16 +187,16 @@ static grebe_status invent_properties(grebe_config *config, grebe_error *err) {
         /* The checksum is of "database.table". */
         uint32_t checksum = libdeflate_crc32(libdeflate_crc32(0, ".", 1), name.data, name.size);
         json_t *all = json_pack(
-            "{ss ss ss ss ss ss* ss* ss ss ss ss ss so}", "hoodie.table.name", (const char *)name.data,
-            "hoodie.table.type", grebe_option_is(o, GREBE_OPT_TYPE, "cow") ? "COPY_ON_WRITE" : "MERGE_ON_READ",
-            "hoodie.table.version", grebe_option_text(o, GREBE_OPT_VERSION), "hoodie.table.timeline.timezone", "UTC",
-            "hoodie.archivelog.folder", "archived", "hoodie.table.recordkey.fields",
-            unless_empty(o->values[GREBE_OPT_KEY]), "hoodie.table.partition.fields",
-            unless_empty(o->values[GREBE_OPT_PARTITION]), "hoodie.datasource.write.hive_style_partitioning",
+            "{ss ss ss ss ss ss ss ss ss ss so}", "hoodie.table.name", (const char *)name.data, "hoodie.table.type",
+            grebe_option_is(o, GREBE_OPT_TYPE, "cow") ? "COPY_ON_WRITE" : "MERGE_ON_READ", "hoodie.table.version",
+            grebe_option_text(o, GREBE_OPT_VERSION), "hoodie.table.timeline.timezone", "UTC",
+            "hoodie.archivelog.folder", "archived", "hoodie.datasource.write.hive_style_partitioning",
             grebe_option_text(o, GREBE_OPT_HIVE_STYLE), "hoodie.datasource.write.partitionpath.urlencode",
             grebe_option_text(o, GREBE_OPT_URL_ENCODE), "hoodie.datasource.write.drop.partition.columns", "false",
             "hoodie.populate.meta.fields", "true", "hoodie.table.base.file.format", "PARQUET", "hoodie.table.checksum",
             json_sprintf("%u", checksum));
+        all = put_text(all, "hoodie.table.recordkey.fields", o->values[GREBE_OPT_KEY]);
+        all = put_text(all, "hoodie.table.partition.fields", o->values[GREBE_OPT_PARTITION]);
         for (grebe_option i = GREBE_OPT_TIME_TYPE; i <= GREBE_OPT_TIME_OUTPUT_ZONE; i++)
             all = put_text(all, grebe_option_name(i), o->values[i]);
         if ((config->properties = put_by_version(all, o)) == NULL) st = grebe_fail_memory(err);
@@ -372,6 +374,17 @@ void grebe_config_free(grebe_config *config) {
     grebe_strings_free(&config->order_by);
 }
 
+static grebe_status check_vacant(const grebe_config *config, grebe_error *err) {
+    grebe_strings names = {0};
+    grebe_status st = grebe_path_list(config->base, &names, &names, err);
+    for (size_t i = 0; i < names.count && st == GREBE_OK; i++)
+        if (names.items[i][0] != '.' && strcmp(names.items[i], "lost+found") != 0)
+            st = grebe_fail(err, GREBE_INVALID, "cannot create a table in %s: it holds %s", config->base,
+                            names.items[i]);
+    grebe_strings_free(&names);
+    return st;
+}
+
 static grebe_status check_creatable(const grebe_config *config, grebe_error *err) {
     const grebe_options *o = &config->options;
     if (config->key.count == 0)
@@ -394,14 +407,7 @@ static grebe_status check_creatable(const grebe_config *config, grebe_error *err
     if (config->version >= 9 && grebe_option_flag(o, GREBE_OPT_BARE_SINGLE_KEY))
         return grebe_fail(err, GREBE_USAGE, "table version 9 does not take %s=true",
                           grebe_option_name(GREBE_OPT_BARE_SINGLE_KEY));
-    grebe_strings names = {0};
-    grebe_status st = grebe_path_list(config->base, &names, &names, err);
-    for (size_t i = 0; i < names.count && st == GREBE_OK; i++)
-        if (names.items[i][0] != '.' && strcmp(names.items[i], "lost+found") != 0)
-            st = grebe_fail(err, GREBE_INVALID, "cannot create a table in %s: it holds %s", config->base,
-                            names.items[i]);
-    grebe_strings_free(&names);
-    return st;
+    return check_vacant(config, err);
 }
 
 grebe_status grebe_config_check_writable(const grebe_config *config, grebe_error *err) {
@@ -491,6 +497,20 @@ grebe_status grebe_config_store_settings(const grebe_config *config, grebe_error
     return st == GREBE_OK ? grebe_path_sync(grebe_config_path(config->base, ".aux").text, err) : st;
 }
 
+/* Any of the folders above may be new. One that this user cannot sync is not. */
+static grebe_status sync_from_root(const char *base, grebe_error *err) {
+    grebe_path folder;
+    grebe_error why;
+    GREBE_TRY(grebe_path_canonical(base, &folder, err));
+    GREBE_TRY(grebe_path_sync(folder.text, err));
+    grebe_status st = GREBE_OK;
+    while (st == GREBE_OK && strcmp(folder.text, grebe_path_parent(folder.text).text) != 0) {
+        folder = grebe_path_parent(folder.text);
+        st = grebe_path_sync(folder.text, &why);
+    }
+    return st == GREBE_OK || st == GREBE_UNSUPPORTED ? GREBE_OK : grebe_fail(err, st, "%s", why.message);
+}
+
 grebe_status grebe_config_store(grebe_config *config, const char *schema, grebe_strings *made, grebe_error *err) {
     if (!config->adopted) GREBE_TRY(grebe_config_store_settings(config, err));
     if (config->exists) return GREBE_OK;
@@ -500,22 +520,25 @@ grebe_status grebe_config_store(grebe_config *config, const char *schema, grebe_
         GREBE_TRY(grebe_path_make_folder(grebe_config_path(config->base, folders[i]).text, made, err));
     if (json_object_set_new(config->properties, "hoodie.table.create.schema", json_string(schema)) != 0)
         return grebe_fail_memory(err);
-    GREBE_TRY(publish_properties(config, PROPERTIES, config->properties, 0, err));
-    /* Any of the folders above may be new. One that cannot be opened is not. */
-    grebe_path folder;
-    GREBE_TRY(grebe_path_canonical(config->base, &folder, err));
-    GREBE_TRY(grebe_path_sync(folder.text, err));
-    while (strcmp(folder.text, grebe_path_parent(folder.text).text) != 0) {
-        folder = grebe_path_parent(folder.text);
-        if (grebe_path_sync(folder.text, NULL) != GREBE_OK) break;
-    }
-    return GREBE_OK;
+    /* Whoever finds the properties takes the rest to be durable. */
+    GREBE_TRY(sync_from_root(config->base, err));
+    GREBE_TRY(grebe_path_sync(grebe_config_path(config->base, "").text, err));
+    return publish_properties(config, PROPERTIES, config->properties, 0, err);
 }
 
-void grebe_config_withdraw(const grebe_config *config) {
-    if (config->exists) return;
-    if (grebe_config_check_unchanged(config, NULL) == GREBE_OK)
-        grebe_path_remove(grebe_config_path(config->base, PROPERTIES).text, NULL);
-    grebe_path_remove(grebe_config_path(config->base, SETTINGS).text, NULL);
-    grebe_path_remove_tree(grebe_config_path(config->base, GREBE_INDEXES_FOLDER).text, NULL);
+/* Each step is durable before the next, since partitions and a timeline need the properties, and those the settings. */
+grebe_status grebe_config_withdraw(const grebe_config *config) {
+    if (config->exists) return GREBE_OK;
+    grebe_path folder = grebe_config_path(config->base, "");
+    grebe_status st = grebe_config_check_unchanged(config, NULL);
+    if (st != GREBE_OK && st != GREBE_CONFLICT) return st;
+    if (st == GREBE_OK) {
+        GREBE_TRY(check_vacant(config, NULL));
+        GREBE_TRY(grebe_path_sync(config->base, NULL));
+        GREBE_TRY(grebe_path_sync(grebe_path_join(folder.text, config->version >= 8 ? "timeline" : "").text, NULL));
+        GREBE_TRY(grebe_path_remove(grebe_path_join(folder.text, PROPERTIES).text, NULL));
+        GREBE_TRY(grebe_path_sync(folder.text, NULL));
+    }
+    GREBE_TRY(grebe_path_remove(grebe_path_join(folder.text, SETTINGS).text, NULL));
+    return grebe_path_remove_tree(grebe_path_join(folder.text, GREBE_INDEXES_FOLDER).text, NULL);
 }

@@ -44,7 +44,7 @@ grebe_status grebe_config_store(grebe_config *config, const char *schema, grebe_
 /* Replaces Grebe's settings with those of `options`. */
 grebe_status grebe_config_store_settings(const grebe_config *config, grebe_error *err);
 /* Takes a new table back, after its first write has failed. */
-void grebe_config_withdraw(const grebe_config *config);
+grebe_status grebe_config_withdraw(const grebe_config *config);
 
 /* A path under `.hoodie`. */
 grebe_path grebe_config_path(const char *base, const char *name);

@@ -12,6 +12,7 @@ static grebe_status pause_for(grebe_job *job, const char *what, int64_t *pause, 
 
 grebe_status grebe_writer_lock_take(const char *base, grebe_job *job, grebe_lock **lock, grebe_error *err) {
     grebe_path name = grebe_config_path("", GREBE_OWN_FOLDER "/writer.lock");
+    GREBE_TRY(grebe_job_begin(job, "opening the table", 0, err));
     for (int64_t pause = 1;;) {
         GREBE_TRY(grebe_lock_try(base, name.text, lock, err));
         if (*lock != NULL) return GREBE_OK;
@@ -19,12 +20,20 @@ grebe_status grebe_writer_lock_take(const char *base, grebe_job *job, grebe_lock
     }
 }
 
-bool grebe_has_signature(const char *path) {
+grebe_status grebe_signature_find(const char *path, bool *found, grebe_error *err) {
     grebe_buf content = {0};
-    bool ours =
-        grebe_path_read(path, &content, NULL) == GREBE_OK && grebe_bytes_is(grebe_buf_bytes(&content), GREBE_SIGNATURE);
+    grebe_error why;
+    grebe_status st = grebe_path_read(path, &content, &why);
+    *found = st == GREBE_OK && grebe_bytes_is(grebe_buf_bytes(&content), GREBE_SIGNATURE);
     grebe_buf_free(&content);
-    return ours;
+    /* Another writer's may be gone by now, or have been rewritten under the read. */
+    return st == GREBE_OK || st == GREBE_NOT_FOUND || st == GREBE_CORRUPT ? GREBE_OK
+                                                                          : grebe_fail(err, st, "%s", why.message);
+}
+
+bool grebe_has_signature(const char *path) {
+    bool found = false;
+    return grebe_signature_find(path, &found, NULL) == GREBE_OK && found;
 }
 
 /* Where Hudi's FileSystemBasedLockProvider keeps it. */
@@ -41,13 +50,15 @@ grebe_status grebe_table_lock_take(const grebe_config *config, grebe_job *job, g
     double deadline = grebe_clock_seconds() + grebe_option_real(&config->options, GREBE_OPT_LOCK_WAIT_MS) / 1000;
     GREBE_TRY(grebe_path_make_folder(folder.text, NULL, err));
     for (int64_t pause = 1;;) {
+        /* Were a power cut to leave it empty, it would pass for Hudi's. */
         grebe_status st = grebe_path_publish(path.text, grebe_path_join(folder.text, "lock.new").text,
-                                             grebe_bytes_of(GREBE_SIGNATURE), 0, err);
+                                             grebe_bytes_of(GREBE_SIGNATURE), GREBE_PUBLISH_UNTORN, err);
         if (st != GREBE_CONFLICT) return st;
         grebe_path_info info;
         GREBE_TRY(grebe_path_stat(path.text, &info, err));
-        if (grebe_has_signature(path.text) ||
-            (info.exists && expiry_ms > 0 && grebe_clock_ms() - info.modified_ms > expiry_ms)) {
+        bool is_ours = false;
+        GREBE_TRY(grebe_signature_find(path.text, &is_ours, err));
+        if (is_ours || (info.exists && expiry_ms > 0 && grebe_clock_ms() - info.modified_ms > expiry_ms)) {
             GREBE_TRY(grebe_path_remove(path.text, err));
             continue;
         }

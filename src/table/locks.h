@@ -18,6 +18,8 @@ grebe_status grebe_table_lock_take(const grebe_config *config, grebe_job *job, g
 void grebe_table_lock_release(const grebe_config *config);
 
 /* Whether a file is there and has Grebe's signature. */
+grebe_status grebe_signature_find(const char *path, bool *found, grebe_error *err);
+/* For where a file that cannot be read may safely be taken for another's. */
 bool grebe_has_signature(const char *path);
 
 #endif

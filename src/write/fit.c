@@ -41,7 +41,7 @@ static grebe_status bind_input(grebe_work *w, grebe_error *err) {
     if (st == GREBE_OK) st = add_named(&config->key, GREBE_STRING, false, &exact, err);
     if (st == GREBE_OK) st = add_named(&config->partition, GREBE_NULL, w->index.global, &exact, err);
     grebe_field_allow_nulls(&types); /* Staging says more about a null than a parser can. */
-    if (st == GREBE_OK) st = grebe_input_bind(w->input, &types, &exact, w->job->pool, err);
+    if (st == GREBE_OK) st = grebe_input_bind(w->input, &types, &exact, w->job, err);
     grebe_field_free(&exact);
     grebe_field_free(&types);
     return st;

@@ -30,7 +30,9 @@ grebe_status grebe_write_remove_pending(const grebe_timeline *timeline, const gr
 static grebe_status check_abandoned(const char *base, const grebe_instant *write, grebe_error *err) {
     bool alive = false;
     GREBE_TRY(grebe_heartbeat_is_fresh(base, &write->time, &alive, err));
-    if (!alive || grebe_has_signature(grebe_heartbeat_path(base, &write->time).text)) return GREBE_OK;
+    bool is_ours = false;
+    if (alive) GREBE_TRY(grebe_signature_find(grebe_heartbeat_path(base, &write->time).text, &is_ours, err));
+    if (!alive || is_ours) return GREBE_OK;
     return grebe_fail(err, GREBE_CONFLICT, "another writer is at work on %s, at instant %s", base, write->time.text);
 }
 

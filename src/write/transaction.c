@@ -11,6 +11,11 @@
 
 #include <stdio.h>
 
+typedef struct new_partition {
+    const char *path;
+    bool is_ours; /* Its marker, if it has one. */
+} new_partition;
+
 typedef struct transaction {
     grebe_work *work;
     const char *base;
@@ -19,9 +24,10 @@ typedef struct transaction {
     char *schema;
     grebe_instant instant; /* Has no time until one is chosen. */
     grebe_heartbeat *heartbeat;
-    grebe_store *dirtied;  /* The store whose mark names this write, if any. */
-    grebe_strings made;    /* Folders. */
-    grebe_strings marked;  /* Partition markers that this write made. */
+    grebe_store *dirtied;        /* The store whose mark names this write, if any. */
+    grebe_strings made;          /* Folders. */
+    grebe_strings made_for_data; /* Those of partitions, which go sooner. */
+    grebe_buf new_partitions;
     grebe_strings changed; /* What must be synced before the next step. */
 } transaction;
 
@@ -98,6 +104,7 @@ static grebe_status complete(void *context, const grebe_timeline *now, grebe_err
     /* Other writes go on beside a compaction, into the logs of its new slices. */
     GREBE_TRY(t->work->compaction != NULL ? grebe_config_check_unchanged(t->config, err)
                                           : check_no_rival(t->work, now, err));
+    GREBE_TRY(grebe_job_advance(t->work->job, 0, err));
     GREBE_TRY(grebe_instant_complete(now, &t->instant, &(grebe_time){0}, err));
     return publish_metadata(t, &t->instant, err);
 }
@@ -156,20 +163,38 @@ static grebe_status sync_changed(transaction *t, grebe_error *err) {
     return st;
 }
 
-static grebe_status mark_partition(transaction *t, const char *partition, grebe_error *err) {
-    grebe_path folder = grebe_path_join(t->base, partition);
-    grebe_path marker = grebe_path_join(folder.text, GREBE_PARTITION_MARKER);
-    size_t depth = partition[0] != '\0';
-    for (const char *c = partition; *c != '\0'; c++) depth += *c == '/';
-    GREBE_TRY(grebe_path_make_folder(folder.text, &t->made, err));
-    GREBE_TRY(note_changed(t, t->base, partition, true, err));
-    char *text = grebe_format("commitTime=%s\npartitionDepth=%zu\n", t->instant.time.text, depth);
-    if (text == NULL) return grebe_fail_memory(err);
-    grebe_status st = grebe_path_publish(
-        marker.text, grebe_config_path(t->base, GREBE_OWN_FOLDER "/new.partition").text, grebe_bytes_of(text), 0, err);
-    free(text);
-    if (st == GREBE_OK) st = grebe_strings_add(&t->marked, marker.text, err);
-    return st == GREBE_OK ? grebe_strings_add(&t->changed, marker.text, err) : st;
+/* A partition without committed files may be what a killed write left, marked but not synced. */
+static grebe_status prepare_partition(transaction *t, const grebe_partition *partition, grebe_error *err) {
+    if (!partition->listing.marked) {
+        GREBE_TRY(grebe_path_make_folder(grebe_path_join(t->base, partition->path).text, &t->made_for_data, err));
+        new_partition added = {.path = partition->path};
+        GREBE_PUSH(&t->new_partitions, added);
+        GREBE_TRY(grebe_buf_status(&t->new_partitions, err));
+    }
+    bool is_durable = partition->listing.marked && partition->slice_count > 0;
+    return is_durable ? GREBE_OK : note_changed(t, t->base, partition->path, true, err);
+}
+
+static grebe_path partition_marker(const transaction *t, const new_partition *partition) {
+    return grebe_path_join(grebe_path_join(t->base, partition->path).text, GREBE_PARTITION_MARKER);
+}
+
+/* No later write would replace a marker that a power cut had left empty. */
+static grebe_status mark_partition(void *context, size_t i, grebe_error *err) {
+    const transaction *t = context;
+    new_partition *partition = &GREBE_ITEMS(t->new_partitions, new_partition)[i];
+    size_t depth = partition->path[0] != '\0';
+    for (const char *c = partition->path; *c != '\0'; c++) depth += *c == '/';
+    char text[80];
+    char draft[40];
+    snprintf(text, sizeof text, "commitTime=%s\npartitionDepth=%zu\n", t->instant.time.text, depth);
+    snprintf(draft, sizeof draft, "new.partition.%zu", i);
+    grebe_status st =
+        grebe_path_publish(partition_marker(t, partition).text,
+                           grebe_path_join(grebe_markers_path(t->base, &t->instant.time).text, draft).text,
+                           grebe_bytes_of(text), GREBE_PUBLISH_UNTORN, err);
+    partition->is_ours = st != GREBE_CONFLICT;
+    return st;
 }
 
 /* The pending instant and its markers are durable before any data file exists, so whoever finds one after a crash
@@ -188,13 +213,14 @@ static grebe_status announce_files(transaction *t, grebe_error *err) {
         if (grebe_work_starts_partition(w, i)) {
             GREBE_TRY(grebe_path_make_folder(folder.text, NULL, err));
             GREBE_TRY(note_changed(t, markers.text, partition->path, true, err));
-            if (!partition->listing.marked) GREBE_TRY(mark_partition(t, partition->path, err));
+            GREBE_TRY(prepare_partition(t, partition, err));
         }
         char *marker = name_marker(w, plan, folder.text);
         grebe_status st = marker == NULL ? grebe_fail_memory(err) : grebe_path_create(marker, (grebe_bytes){0}, err);
         free(marker);
         if (st != GREBE_OK) return st;
     }
+    GREBE_TRY(grebe_pool_run(w->job->pool, GREBE_LENGTH(t->new_partitions, new_partition), mark_partition, t, err));
     GREBE_TRY(note_changed(t, grebe_config_path(t->base, "").text, ".temp", true, err));
     GREBE_TRY(note_changed(t, grebe_timeline_path(t->timeline, "").text, "", false, err));
     return sync_changed(t, err);
@@ -240,13 +266,20 @@ static bool holds_only_its_marker(const char *marker) {
     return alone;
 }
 
+static grebe_status remove_empty_partitions(const transaction *t) {
+    for (size_t i = 0; i < GREBE_LENGTH(t->new_partitions, new_partition); i++) {
+        const new_partition *partition = &GREBE_ITEMS(t->new_partitions, const new_partition)[i];
+        grebe_path marker = partition_marker(t, partition);
+        if (partition->is_ours && holds_only_its_marker(marker.text)) GREBE_TRY(grebe_path_remove(marker.text, NULL));
+    }
+    grebe_path_remove_empty(&t->made_for_data);
+    return GREBE_OK;
+}
+
 /* Stops at the first failure, which leaves a pending write for the next one to roll back. */
 static grebe_status undo(transaction *t) {
     const grebe_work *w = t->work;
     if (t->instant.time.text[0] != '\0') {
-        grebe_path_info commit;
-        GREBE_TRY(grebe_path_stat(grebe_instant_path(t->timeline, &t->instant, GREBE_COMPLETED).text, &commit, NULL));
-        if (commit.exists) return GREBE_OK;
         grebe_store *store = t->work->index.store;
         if (t->dirtied != NULL) grebe_sync_abandon(t->dirtied);
         if (store != NULL && store->plugin.is_open) grebe_sync_rollback(store, &t->instant.time, NULL);
@@ -262,13 +295,25 @@ static grebe_status undo(transaction *t) {
             GREBE_TRY(grebe_strings_add(&t->changed, folder.text, NULL));
         }
         GREBE_TRY(sync_changed(t, NULL));
-        for (size_t i = 0; i < t->marked.count; i++)
-            if (holds_only_its_marker(t->marked.items[i])) GREBE_TRY(grebe_path_remove(t->marked.items[i], NULL));
+        GREBE_TRY(remove_empty_partitions(t));
         GREBE_TRY(grebe_write_remove_pending(t->timeline, &t->instant, w->compaction != NULL, NULL));
     }
-    grebe_config_withdraw(t->config);
+    GREBE_TRY(grebe_config_withdraw(t->config));
     grebe_path_remove_empty(&t->made);
     return GREBE_OK;
+}
+
+/* After a failure, finds out whether it came too late for undoing, and then says so. */
+static bool may_have_committed(const transaction *t, grebe_error *err) {
+    grebe_path_info commit;
+    if (t->instant.state != GREBE_COMPLETED) return false;
+    if (grebe_path_stat(grebe_instant_path(t->timeline, &t->instant, GREBE_COMPLETED).text, &commit, NULL) != GREBE_OK)
+        grebe_error_prefix(err, "commit %s may be complete, as the log will show", t->instant.time.text);
+    else if (commit.exists)
+        grebe_error_prefix(err, "commit %s is complete, but may not survive a power cut", t->instant.time.text);
+    else
+        return false;
+    return true;
 }
 
 grebe_status grebe_transaction_run(grebe_work *w, grebe_error *err) {
@@ -281,7 +326,7 @@ grebe_status grebe_transaction_run(grebe_work *w, grebe_error *err) {
     grebe_status st = run(&t, err);
     grebe_heartbeat_stop(t.heartbeat);
     grebe_error leftover;
-    if (st != GREBE_OK) undo(&t);
+    if (st != GREBE_OK && !may_have_committed(&t, err)) undo(&t);
     if (st == GREBE_OK && grebe_write_remove_traces(t.base, &t.instant.time, &leftover) != GREBE_OK)
         grebe_job_note(w->job, "the commit is complete, but %s", leftover.message);
     if (st == GREBE_OK && t.dirtied != NULL &&
@@ -289,7 +334,8 @@ grebe_status grebe_transaction_run(grebe_work *w, grebe_error *err) {
         grebe_job_note(w->job, "the commit is complete, but the index is behind until the next write: %s",
                        leftover.message);
     grebe_strings_free(&t.made);
-    grebe_strings_free(&t.marked);
+    grebe_strings_free(&t.made_for_data);
+    grebe_buf_free(&t.new_partitions);
     grebe_strings_free(&t.changed);
     free(t.schema);
     return st;

@@ -9,12 +9,20 @@
 /* What writing files takes whatever the budget: blocks on their way to the disk, codecs, the program itself. */
 #define FIXED_MEMORY (32 * GREBE_MIB)
 
-grebe_status grebe_work_open(grebe_work *w, const char *base, const grebe_options *options, bool may_create,
-                             grebe_job *job, grebe_error *err) {
+static grebe_status open_newest(grebe_work *w, const char *base, const grebe_options *options, bool may_create,
+                                grebe_job *job, grebe_error *err) {
     grebe_snapshot *snapshot = NULL;
     *w = (grebe_work){0};
     GREBE_TRY(grebe_snapshot_open(base, options, may_create, &snapshot, err));
     return grebe_work_open_on(w, snapshot, job, err);
+}
+
+grebe_status grebe_work_open(grebe_work *w, const char *base, const grebe_options *options, bool may_create,
+                             grebe_job *job, grebe_error *err) {
+    GREBE_TRY(open_newest(w, base, options, may_create, job, err));
+    /* A killed writer's commit may be unsynced. A command that finds its work done by it would succeed on its word. */
+    const grebe_timeline *timeline = &w->snapshot->timeline;
+    return timeline->count == 0 ? GREBE_OK : grebe_path_sync(grebe_timeline_path(timeline, "").text, err);
 }
 
 grebe_status grebe_work_open_on(grebe_work *w, grebe_snapshot *snapshot, grebe_job *job, grebe_error *err) {
@@ -32,7 +40,7 @@ grebe_status grebe_work_reopen(grebe_work *w, grebe_error *err) {
     grebe_index_close(&w->index);
     w->snapshot = NULL;
     grebe_work_free(w);
-    grebe_status st = grebe_work_open(w, old->base, &old->config.given, false, job, err);
+    grebe_status st = open_newest(w, old->base, &old->config.given, false, job, err);
     w->crew = crew;
     grebe_snapshot_close(old);
     return st;

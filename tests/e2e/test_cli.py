@@ -210,5 +210,5 @@ def test_a_signal_ends_a_wait_for_input(grebe, table):
     with grebe.start("upsert", table.path, "-", "--format", "csv", "--key", "id") as process:
         time.sleep(0.3)
         process.terminate()
-        assert process.wait(10) == -signal.SIGTERM
+        assert process.wait(10) in (1, -signal.SIGTERM)
     assert "there is no table" in grebe.fails("info", table.path)

@@ -76,7 +76,8 @@ static inline outcome read_request(const request *r, grebe_bytes text) {
     for (size_t i = 0; i < GREBE_COUNT(spelt); i++)
         expect_ok(grebe_types_parse(spelt[i] != NULL ? spelt[i] : "", &fields[i], &out.error), &out.error);
     out.status = grebe_text_settings_init(&settings, &r->options, &out.error);
-    grebe_text_reading reading = {&settings, &fields[0], &fields[1], r->exact != NULL ? &fields[2] : NULL, pool, NULL};
+    grebe_text_reading reading = {&settings, &fields[0], &fields[1], r->exact != NULL ? &fields[2] : NULL,
+                                  pool,      NULL,       NULL};
     if (out.status == GREBE_OK) read_all(&reading, r->format, &out);
     grebe_text_settings_free(&settings);
     for (size_t i = 0; i < GREBE_COUNT(spelt); i++) grebe_field_free(&fields[i]);

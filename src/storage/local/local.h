@@ -2,11 +2,13 @@
 #ifndef GREBE_STORAGE_LOCAL_LOCAL_H
 #define GREBE_STORAGE_LOCAL_LOCAL_H
 
+#include "base/job.h"
 #include "storage/backend.h"
 
 extern const grebe_backend grebe_local_backend;
 
 grebe_status grebe_local_open(const char *path, grebe_source **source, grebe_error *err);
+grebe_status grebe_local_open_input(const char *path, grebe_job *job, grebe_source **source, grebe_error *err);
 grebe_status grebe_local_output(const char *path, bool replaces, grebe_sink **sink, grebe_error *err);
 grebe_status grebe_local_lock_try(const char *folder, const char *name, grebe_lock **lock, grebe_error *err);
 

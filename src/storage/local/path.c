@@ -64,7 +64,10 @@ static grebe_status make_folder(const char *folder, grebe_strings *made, grebe_e
 
 static grebe_status sync_path(const char *path, grebe_error *err) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
-    grebe_status st = fd >= 0 && fsync(fd) == 0 ? GREBE_OK : grebe_posix_fail(err, "sync", path);
+    int failure = fd >= 0 && fsync(fd) == 0 ? 0 : errno;
+    grebe_status st = failure == 0 ? GREBE_OK : grebe_posix_fail(err, "sync", path);
+    if (failure == EACCES || failure == EPERM || failure == EINVAL || failure == EROFS) st = GREBE_UNSUPPORTED;
+    if (failure != 0 && err != NULL) err->status = st;
     if (fd >= 0) close(fd);
     return st;
 }
@@ -118,8 +121,8 @@ static grebe_status publish(const char *path, const char *temporary, grebe_bytes
                             grebe_error *err) {
     bool durable = (flags & GREBE_PUBLISH_DURABLE) != 0;
     bool replace = (flags & GREBE_PUBLISH_REPLACE) != 0;
-    unlink(temporary); /* A crash may have left it. */
-    GREBE_TRY(write_new(temporary, bytes, durable, err));
+    if (unlink(temporary) != 0 && errno != ENOENT) return grebe_posix_fail(err, "remove the leftover", temporary);
+    GREBE_TRY(write_new(temporary, bytes, durable || (flags & GREBE_PUBLISH_UNTORN) != 0, err));
     if (replace) remove_hadoop_checksum(path);
     if (!(replace ? rename(temporary, path) == 0 : move_without_replacing(temporary, path))) {
         grebe_status st = grebe_posix_fail(err, "publish", path);

@@ -2,9 +2,15 @@
 #include "storage/local/local.h"
 #include "storage/local/posix.h"
 
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define PIPE_PATIENCE_MS 50
+
+static const char standard_input[] = "standard input";
 
 typedef struct local_file {
     grebe_source source;
@@ -68,31 +74,50 @@ void grebe_local_scratch_discard(grebe_source *scratch, uint64_t offset, uint64_
     fallocate(((local_file *)scratch)->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset, (off_t)size);
 }
 
-static grebe_status copy_pipe(int pipe, const char *path, int scratch, uint64_t *size, grebe_error *err) {
+static grebe_status copy_pipe(int pipe, const char *path, grebe_job *job, int scratch, uint64_t *size,
+                              grebe_error *err) {
     uint8_t block[64 * GREBE_KIB];
-    for (size_t got = sizeof block; got == sizeof block; *size += got) {
-        if (!grebe_posix_read(pipe, -1, block, sizeof block, &got)) return grebe_posix_fail(err, "read", path);
-        if (!grebe_posix_write(scratch, -1, (grebe_bytes){block, got}))
+    GREBE_TRY(grebe_job_begin(job, "waiting for input", 0, err));
+    for (;;) {
+        int ready = poll(&(struct pollfd){.fd = pipe, .events = POLLIN}, 1, PIPE_PATIENCE_MS);
+        ssize_t got = ready > 0 ? read(pipe, block, sizeof block) : -1;
+        if (got < 0 && ready != 0 && errno != EINTR && errno != EAGAIN) return grebe_posix_fail(err, "read", path);
+        /* Also at the end, which Ctrl-C brings early by killing the pipe's writer. */
+        GREBE_TRY(grebe_job_advance(job, 0, err));
+        if (got == 0) return GREBE_OK;
+        if (got < 0) continue;
+        if (!grebe_posix_write(scratch, -1, (grebe_bytes){block, (size_t)got}))
             return grebe_posix_fail(err, "keep a scratch copy of", path);
+        *size += (uint64_t)got;
     }
-    return GREBE_OK;
 }
 
-grebe_status grebe_local_open(const char *path, grebe_source **source, grebe_error *err) {
-    bool standard = strcmp(path, "-") == 0;
-    if (standard) path = "standard input";
-    int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+/* Takes `fd`. */
+static grebe_status open_descriptor(int fd, const char *path, grebe_job *job, grebe_source **source, grebe_error *err) {
     if (fd < 0) return grebe_posix_fail(err, "open", path);
     struct stat info;
-    bool regular = fstat(fd, &info) == 0 && S_ISREG(info.st_mode) && (!standard || lseek(fd, 0, SEEK_CUR) == 0);
-    if (regular) return wrap(fd, path, (uint64_t)info.st_size, source, err);
+    grebe_status st = fstat(fd, &info) == 0 ? GREBE_OK : grebe_posix_fail(err, "examine", path);
+    if (st == GREBE_OK && S_ISREG(info.st_mode) && (path != standard_input || lseek(fd, 0, SEEK_CUR) == 0))
+        return wrap(fd, path, (uint64_t)info.st_size, source, err);
 
     int scratch = -1;
     uint64_t size = 0;
-    grebe_status st = open_scratch(NULL, &scratch, err);
-    if (st == GREBE_OK) st = copy_pipe(fd, path, scratch, &size, err);
+    if (st == GREBE_OK) st = open_scratch(NULL, &scratch, err);
+    if (st == GREBE_OK) st = copy_pipe(fd, path, job, scratch, &size, err);
     close(fd);
     if (st == GREBE_OK) return wrap(scratch, path, size, source, err);
     if (scratch >= 0) close(scratch);
     return st;
+}
+
+grebe_status grebe_local_open_input(const char *path, grebe_job *job, grebe_source **source, grebe_error *err) {
+    if (strcmp(path, "-") == 0)
+        return open_descriptor(fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0), standard_input, job, source, err);
+    struct stat info;
+    bool awaits_writer = job != NULL && stat(path, &info) == 0 && S_ISFIFO(info.st_mode);
+    return open_descriptor(open(path, O_RDONLY | O_CLOEXEC | (awaits_writer ? O_NONBLOCK : 0)), path, job, source, err);
+}
+
+grebe_status grebe_local_open(const char *path, grebe_source **source, grebe_error *err) {
+    return grebe_local_open_input(path, NULL, source, err);
 }
