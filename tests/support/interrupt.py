@@ -1,6 +1,7 @@
-"""Catches a real command half done, at the steps that steps.c defines."""
+"""Catches a real command half done, at the steps that steps/steps.h defines."""
 
 import contextlib
+import enum
 import functools
 import itertools
 import os
@@ -8,9 +9,41 @@ import signal
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import NamedTuple
 
 from support import layout
 from support.command import SANITIZER_OPTIONS, TIMEOUT_SECONDS
+
+
+class Kind(enum.IntFlag):
+    """Of step, as in steps.h."""
+
+    ORDERS = 1
+    CHANGES = 2
+    TAKES_ROOM = 4
+    MOVES_BYTES = 8
+    USES_STORAGE = 16
+    ALLOCATES = 32
+
+
+class Record(NamedTuple):
+    what: str
+    path: str
+    detail: str
+    data: bytes
+
+    @property
+    def is_change(self):
+        return self.what not in ("step", "fault", "onward")
+
+
+def read_journal(path):
+    records = []
+    with open(path, "rb") as journal:
+        for line in journal:
+            what, name, detail, size = line.decode().split("\t")
+            records.append(Record(what, name, detail, journal.read(int(size))))
+    return records
 
 
 def has_begun(base):
@@ -25,22 +58,54 @@ def has_written_data(base):
 @functools.cache
 def _library_folder():
     folder = tempfile.TemporaryDirectory()
-    source = Path(__file__).with_name("steps.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", source, "-o", f"{folder.name}/steps.so"], check=True)
+    sources = Path(__file__).with_name("steps").glob("*.c")
+    subprocess.run(["cc", "-shared", "-fPIC", "-D_GNU_SOURCE", *sources, "-o", f"{folder.name}/steps.so"], check=True)
     return folder
 
 
 def _with_steps(**variables):
     sanitizer = f"{SANITIZER_OPTIONS['ASAN_OPTIONS']}:verify_asan_link_order=0"
-    return {"LD_PRELOAD": f"{_library_folder().name}/steps.so", "ASAN_OPTIONS": sanitizer} | variables
+    loading = {"LD_PRELOAD": f"{_library_folder().name}/steps.so", "ASAN_OPTIONS": sanitizer}
+    return loading | {name: str(value) for name, value in ({"STEP_KINDS": Kind.ORDERS} | variables).items()}
+
+
+class Server:
+    """Runs commands as forks of one process, which spares each its start. With one `clock`, a command repeats exactly.
+    They run in `grebe`'s folder, on one thread."""
+
+    def __init__(self, grebe):
+        self._folder = grebe.new_path(".server")
+        self._folder.mkdir()
+        self._journal = self._folder / "journal"
+        self._process = grebe.start(env=_with_steps(STEP_SERVER=self._folder, STEP_KINDS=0, LD_BIND_NOW=1), stderr=None)
+
+    def run(self, words, clock, journal=False, **variables):
+        """The result has text as its `stdout` and `stderr`."""
+        variables |= {"STEP_CLOCK": clock} | ({"STEP_JOURNAL": self._journal} if journal else {})
+        request = [*(f"{name}={value}" for name, value in variables.items()), "", *map(str, words), "--threads=1"]
+        self._process.stdin.write("\t".join(request).encode() + b"\n")
+        self._process.stdin.flush()
+        status = os.waitstatus_to_exitcode(int(self._process.stdout.readline()))
+        out, err = ((self._folder / name).read_bytes().decode(errors="replace") for name in ("stdout", "stderr"))
+        return subprocess.CompletedProcess(words, status, out, err)
+
+    def journal(self):
+        """Of the last command that kept one."""
+        return read_journal(self._journal)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *failure):
+        self._process.__exit__(*failure)
 
 
 class Stepped:
     """A command that stands still before each of its steps. It is killed when the `with` block ends."""
 
-    def __init__(self, grebe, *args):
+    def __init__(self, grebe, *args, kinds=Kind.ORDERS):
         self._switch = grebe.text_file("", ".switch")
-        self.process = grebe.start(*args, env=_with_steps(STEP_SWITCH=str(self._switch)))
+        self.process = grebe.start(*args, env=_with_steps(STEP_SWITCH=self._switch, STEP_KINDS=kinds))
 
     def steps(self):
         """Gives the number of each step, from 0, while the command stands before it."""
@@ -84,12 +149,13 @@ def kill_at_step(grebe, step, *args):
 
 def fail_at_step(grebe, step, *args):
     """The exit status of a command in which that step meets an I/O error. None if it has fewer steps."""
-    witness = grebe.new_path(".failed")
-    variables = _with_steps(FAILING_STEP=str(step + 1), FAILED_STEP_WITNESS=str(witness))
+    journal = grebe.new_path(".journal")
+    variables = _with_steps(FAULTY_STEP=step, STEP_FAULT="error", STEP_JOURNAL=journal)
     with grebe.start(*args, "--threads", 1, env=variables) as process:
         message = process.communicate(timeout=TIMEOUT_SECONDS)[1]
-    assert process.returncode == 0 or (process.returncode == 1 and message and witness.exists()), message
-    return process.returncode if witness.exists() else None
+    failed = any(record.what == "fault" for record in read_journal(journal))
+    assert process.returncode == 0 or (process.returncode == 1 and message and failed), message
+    return process.returncode if failed else None
 
 
 @contextlib.contextmanager

@@ -1,0 +1,146 @@
+"""Every command that changes a table meets every kind of fault. docs/guarantees.md says what must hold afterwards.
+Without GREBE_THOROUGH=1, a seeded sample of the steps stands for all."""
+
+import os
+
+import pytest
+
+from support.command import options
+from support.paths import sanitizers
+from support.samples import SETTINGS, THOROUGH, batch
+from support.sweep import FAULTS, Plot, Sweep
+
+SAMPLE = None if THOROUGH else int(os.environ.get("GREBE_FAULTS", 1 if sanitizers() else 6))
+LOADED = [("a", "p", 1), ("b", "p", 1), ("c", "p", 1), ("cold", "q", 1)]
+OLD = [("a", "p", 2), *LOADED[1:]]
+CHANGE = "id,part,ts,v,_hoodie_is_deleted\na,p,3,y,false\nb,p,3,y,true\nd,p,3,y,false\nnew,r,3,y,false\n"
+NEW = [("a", "p", 3), ("c", "p", 1), ("cold", "q", 1), ("d", "p", 3), ("new", "r", 3)]
+NEXT = [("a", "p", 9), ("b", "p", 9), ("next", "r", 9)]
+SERVICES = options(
+    {
+        "hoodie.compact.inline.max.delta.commits": 2,
+        "hoodie.clean.policy": "KEEP_LATEST_FILE_VERSIONS",
+        "hoodie.clean.fileversions.retained": 1,
+        "hoodie.archive.automatic": True,
+        "hoodie.keep.min.commits": 2,
+        "hoodie.keep.max.commits": 2,
+    }
+)
+COMMIT_FILE = r"\d\.(delta)?commit$"
+
+
+class Story:
+    """Each method that a case names gives its table a past, and then the plot of its sweep."""
+
+    def __init__(self, grebe, sweep, kind, version, index):
+        self.grebe, self.sweep, self.table = grebe, sweep, sweep.path
+        self.creating = (*SETTINGS, "--type", kind, "--table-version", version)
+        self.index = index
+        self.changing = ("upsert", self.table, grebe.text_file(CHANGE))
+
+    def file(self, rows):
+        return self.grebe.parquet_file(batch(*((*row, "x") for row in rows)))
+
+    def loading(self):
+        return "upsert", self.table, self.file(LOADED), *self.creating, "--index", self.index
+
+    def load(self):
+        self.sweep.prepare(*self.loading())
+        self.sweep.prepare("upsert", self.table, self.file(OLD[:1]))
+
+    def plot(self, command, before, after, **kind):
+        next_write = ("upsert", self.table, self.file(NEXT), *self.creating)
+        return Plot(command, before, after, next_write, NEXT, ("clean", self.table, *SERVICES), **kind)
+
+    def create(self):
+        return self.plot(self.loading(), None, LOADED, is_write=True)
+
+    def upsert(self):
+        self.load()
+        return self.plot((*self.changing, "--checkpoint", "batch 3"), OLD, NEW, is_write=True)
+
+    def upsert_and_services(self):
+        self.load()
+        return self.plot((*self.changing, *SERVICES), OLD, NEW, is_write=True)
+
+    def delete(self):
+        self.load()
+        keys = self.grebe.text_file('{"id": "b", "part": "p"}\n{"id": "cold", "part": "q"}\n', ".jsonl")
+        return self.plot(("delete", self.table, keys), OLD, [OLD[0], OLD[2]], is_write=True)
+
+    def compact(self):
+        self.load()
+        self.sweep.prepare("delete", self.table, self.file(OLD[1:2]))
+        rows = [OLD[0], *OLD[2:]]
+        return self.plot(("compact", self.table), rows, rows)
+
+    def clean(self):
+        self.load()
+        self.sweep.prepare(*self.changing)
+        self.sweep.prepare("compact", self.table)
+        return self.plot(("clean", self.table, *SERVICES), NEW, NEW)
+
+    def rollback(self):
+        self.load()
+        return self.plot(("rollback", self.table, self.sweep.prepare(*self.changing)["instant"]), NEW, OLD)
+
+    def rollback_of_compaction(self):
+        self.load()
+        return self.plot(("rollback", self.table, *self.sweep.prepare("compact", self.table)["instants"]), OLD, OLD)
+
+    def recovery(self):
+        self.load()
+        self.sweep.prepare(*self.changing, killed_before=COMMIT_FILE)
+        return self.plot(("delete", self.table, self.file(OLD[2:3])), OLD, [*OLD[:2], OLD[3]], is_write=True)
+
+    def rebuild(self):
+        self.load()
+        return self.plot(("index", "rebuild", self.table, "--index", "record"), OLD, OLD)
+
+    def repair(self):
+        self.load()
+        twin = ("cold", "r", 0)
+        self.sweep.prepare("insert", self.table, self.file([twin]))
+        return self.plot(("index", "repair", self.table, "--dedupe"), [*OLD, twin], OLD, is_repair=True)
+
+
+CASES = [
+    "create-cow-6-bloom",
+    "create-mor-9-record",
+    "upsert-cow-9-record",
+    "upsert-mor-6-bloom",
+    "upsert_and_services-cow-6-bloom",
+    "upsert_and_services-mor-8-record",
+    "delete-cow-6-record",
+    "delete-mor-9-bloom",
+    "compact-mor-6-record",
+    "compact-mor-9-bloom",
+    "clean-cow-9-bloom",
+    "clean-mor-6-bloom",
+    "rollback-cow-6-record",
+    "rollback-mor-9-record",
+    "rollback_of_compaction-mor-6-bloom",
+    "recovery-cow-9-bloom",
+    "recovery-mor-6-record",
+    "rebuild-cow-6-bloom",
+    "rebuild-mor-9-record",
+    "repair-cow-6-record",
+    "repair-mor-9-record",
+]
+
+
+def aim(grebe, sweep, case):
+    story, *table = case.split("-")
+    sweep.aim(getattr(Story(grebe, sweep, *table), story)())
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_fault_at_each_step(grebe, case, record_property):
+    with Sweep(grebe, SAMPLE, seed=case) as sweep:
+        aim(grebe, sweep, case)
+        for name in FAULTS:
+            sweep.meet(name)
+        sweep.cut_power()
+        sweep.retry_and_cut_power()
+    record_property("faults", dict(sweep.counts))
+    assert not sweep.findings, "\n".join(sweep.findings)
