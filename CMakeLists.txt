@@ -44,13 +44,16 @@ target_link_libraries(grebe_engine PUBLIC PkgConfig::JANSSON PkgConfig::CODECS $
 
 add_library(grebe SHARED)
 target_link_libraries(grebe PRIVATE grebe_engine)
-target_include_directories(grebe PUBLIC include)
+target_include_directories(grebe PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 set_target_properties(grebe PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # The command sees the public header only.
 file(GLOB CLI_SOURCES CONFIGURE_DEPENDS cli/*.c)
-add_executable(grebe_cli ${CLI_SOURCES})
-target_link_libraries(grebe_cli PRIVATE grebe PkgConfig::JANSSON)
+list(FILTER CLI_SOURCES EXCLUDE REGEX "/main\\.c$")
+add_library(grebe_commands OBJECT ${CLI_SOURCES})
+target_link_libraries(grebe_commands PUBLIC grebe PkgConfig::JANSSON)
+add_executable(grebe_cli cli/main.c)
+target_link_libraries(grebe_cli PRIVATE grebe_commands)
 set_target_properties(grebe_cli PROPERTIES OUTPUT_NAME grebe)
 
 # An index plug-in sees the public header only. It is left out if a library that it needs is absent.
@@ -66,6 +69,9 @@ function(grebe_add_plugin name folder)
   target_include_directories(grebe-index-${name} PRIVATE include plugins)
   target_link_libraries(grebe-index-${name} PRIVATE PkgConfig::CLIENT_${name} Threads::Threads)
   set_target_properties(grebe-index-${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${folder})
+  if(folder STREQUAL "plugins")
+    set(GREBE_PLUGINS ${GREBE_PLUGINS} grebe-index-${name} PARENT_SCOPE)
+  endif()
 endfunction()
 
 grebe_add_plugin(redis plugins SOURCES plugins/redis/*.c NEEDS hiredis openssl)
@@ -95,6 +101,7 @@ if(TARGET grebe-index-hbase)
   add_dependencies(generated hbase_messages)
 endif()
 
+include(cmake/install.cmake)
 add_subdirectory(python)
 
 if(GREBE_TESTS)

@@ -20,7 +20,7 @@ configure = cmake -S . -B "$(BUILD)" --log-level=WARNING \
 	-DGREBE_SANITIZE="$(SANITIZE)" -DGREBE_WERROR=$(WERROR) -DGREBE_TESTS=$(1)
 compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all demo test interop bench fuzz lint format clean
+.PHONY: all demo test interop test-installs bench fuzz lint format clean
 .NOTPARALLEL:
 
 all:
@@ -48,6 +48,11 @@ interop: all
 	GREBE_HUDI_RELEASE=1.0.2 "$(PYTHON)" -m pytest $(call some_tests,taking_turns) $(ARGS)
 	GREBE_HUDI_RELEASE=1.1.1 "$(PYTHON)" -m pytest tests/interop $(ARGS)
 	"$(PYTHON)" -m pytest tests/hbase $(ARGS)
+
+# Builds and installs from copies of the sources, and needs no build here.
+test-installs:
+	@scripts/setup.sh build test installs
+	"$(PYTHON)" -m pytest tests/packaging $(ARGS)
 
 # The benchmark installs the peers that it is asked to run.
 bench: all

@@ -2,6 +2,11 @@
 
 enum { NAME_WIDTH = 27 };
 
+const char help_first_steps[] = "  grebe upsert orders day1.csv --key order_id --partition day --order-by updated_at\n"
+                                "  grebe upsert orders day2.parquet\n"
+                                "  grebe read orders --limit 10\n";
+const char help_exit_codes[] = "Exit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 differences found.\n";
+
 /* `text` may have several lines. */
 static void print_entry(FILE *stream, const char *name, const char *operands, const char *text) {
     int used = fprintf(stream, "  %s %s", name, operands != NULL ? operands : "");
@@ -16,12 +21,7 @@ void help_overview(FILE *stream) {
     for (const command *c = commands; c->name != NULL; c++) print_entry(stream, c->name, c->operands, c->summary);
     print_entry(stream, "help", "[COMMAND]", "Show a command's flags and examples");
     print_entry(stream, "--version", NULL, "Show the version");
-    fputs("\nTo start:\n"
-          "  grebe upsert orders day1.csv --key order_id --partition day --order-by updated_at\n"
-          "  grebe upsert orders day2.parquet\n"
-          "  grebe read orders --limit 10\n\n"
-          "Exit codes: 0 done, 1 failed or refused, 2 wrong usage, 3 differences found.\n",
-          stream);
+    fprintf(stream, "\nTo start:\n%s\n%s", help_first_steps, help_exit_codes);
 }
 
 void help_command(const command *c) {

@@ -5,6 +5,9 @@
 
 #include <stdio.h>
 
+/* Whole lines, which the manual page shares. */
+extern const char help_first_steps[], help_exit_codes[];
+
 void help_overview(FILE *stream);
 void help_command(const command *c);
 

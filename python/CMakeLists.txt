@@ -1,7 +1,11 @@
 # The Python package. It can be imported in place, with PYTHONPATH=BUILD/python.
 find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
 if(NOT Python_FOUND)
-  message(WARNING "The Python package is not built. It needs: python3-dev, 3.11 or later")
+  set(severity WARNING)
+  if(SKBUILD)
+    set(severity FATAL_ERROR)
+  endif()
+  message(${severity} "The Python package is not built. It needs: python3-dev, 3.11 or later")
   return()
 endif()
 
@@ -11,6 +15,14 @@ target_include_directories(grebe_python PRIVATE ../cli)
 target_link_libraries(grebe_python PRIVATE grebe Python::Module Threads::Threads)
 set_target_properties(grebe_python PROPERTIES PREFIX "" OUTPUT_NAME _native.abi3 LIBRARY_OUTPUT_DIRECTORY grebe)
 
+if(SKBUILD)
+  set_target_properties(grebe_python PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  install(TARGETS grebe_python DESTINATION grebe)
+  return()
+endif()
+
+file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/grebe/bin)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/grebe ${CMAKE_CURRENT_BINARY_DIR}/grebe/bin/grebe SYMBOLIC)
 file(GLOB_RECURSE OLD_LINKS ${CMAKE_CURRENT_BINARY_DIR}/grebe/*.py)
 if(OLD_LINKS)
   file(REMOVE ${OLD_LINKS})

@@ -2,7 +2,7 @@
 # Installs whatever the named parts still lack, saying so first.
 # System packages come from apt. All else goes under GREBE_CACHE, which may be deleted at any time.
 #
-# usage: setup.sh build|python|test|lint|fuzz|spark|hudi-RELEASE|hbase|delta-rs|lance|hudi-rs ...
+# usage: setup.sh build|python|test|installs|lint|fuzz|spark|hudi-RELEASE|hbase|delta-rs|lance|hudi-rs ...
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -134,8 +134,15 @@ for part in "$@"; do
     python) apt_command python3 python3 ;;
     test)
         apt_packages libcmocka-dev time
+        apt_command man man-db
+        apt_command zsh zsh
+        apt_command fish fish
         index_servers
         python_packages test
+        ;;
+    installs)
+        apt_command git git
+        apt_command ccache ccache
         ;;
     lint)
         apt_command clang-format clang-format
