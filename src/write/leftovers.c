@@ -57,21 +57,19 @@ static grebe_status search_group(grebe_leftovers *l, const char *partition, cons
 
 grebe_status grebe_leftovers_find(grebe_leftovers *l, grebe_error *err) {
     grebe_path base;
-    grebe_strings partitions = {0};
     if ((l->paths = json_object()) == NULL) return grebe_fail_memory(err);
     GREBE_TRY(grebe_path_canonical(l->timeline->base, &base, err));
-    grebe_status st = grebe_partitions_find(base.text, "", &partitions, err);
-    for (size_t i = 0; i < partitions.count && st == GREBE_OK; i++) {
+    grebe_status st = grebe_partitions_find(base.text, "", &l->partitions, err);
+    for (size_t i = 0; i < l->partitions.count && st == GREBE_OK; i++) {
         grebe_listing listing = {0};
-        grebe_path folder = grebe_path_join(base.text, partitions.items[i]);
-        st = grebe_listing_read(base.text, partitions.items[i], &listing, err);
+        grebe_path folder = grebe_path_join(base.text, l->partitions.items[i]);
+        st = grebe_listing_read(base.text, l->partitions.items[i], &listing, err);
         for (size_t first = 0, end = 0; st == GREBE_OK && first < listing.count; first = end) {
             end = grebe_listing_group_end(&listing, first);
-            st = search_group(l, partitions.items[i], folder.text, listing.files + first, end - first, err);
+            st = search_group(l, l->partitions.items[i], folder.text, listing.files + first, end - first, err);
         }
         grebe_listing_free(&listing);
     }
-    grebe_strings_free(&partitions);
     return st;
 }
 
@@ -97,8 +95,10 @@ grebe_status grebe_leftovers_remove(const grebe_leftovers *l, const grebe_time *
     json_object_foreach(l->paths, partition, paths) {
         for (size_t i = 0; i < json_array_size(paths); i++)
             GREBE_TRY(grebe_path_remove(json_string_value(json_array_get(paths, i)), err));
-        GREBE_TRY(grebe_path_sync(grebe_path_join(l->timeline->base, partition).text, err));
     }
+    /* Also where nothing was found, since an earlier try may have died between a removal and its sync. */
+    for (size_t i = 0; i < l->partitions.count; i++)
+        GREBE_TRY(grebe_path_sync(grebe_path_join(l->timeline->base, l->partitions.items[i]).text, err));
     for (size_t i = 0; i < l->mixed.count; i++) GREBE_TRY(write_voiding_log(l, l->mixed.items[i], time, err));
     return GREBE_OK;
 }
@@ -106,4 +106,5 @@ grebe_status grebe_leftovers_remove(const grebe_leftovers *l, const grebe_time *
 void grebe_leftovers_free(grebe_leftovers *l) {
     json_decref(l->paths);
     grebe_strings_free(&l->mixed);
+    grebe_strings_free(&l->partitions);
 }

@@ -10,8 +10,9 @@ typedef struct grebe_leftovers {
     const grebe_timeline *timeline;
     grebe_time time;
     bool only_base_files;
-    json_t *paths;       /* Lists of absolute paths, by partition. */
-    grebe_strings mixed; /* The paths for logs that void its blocks in those which also hold others. */
+    json_t *paths;            /* Lists of absolute paths, by partition. */
+    grebe_strings mixed;      /* The paths for logs that void its blocks in those which also hold others. */
+    grebe_strings partitions; /* All that were searched. */
 } grebe_leftovers;
 
 /* After a failure `leftovers` still needs freeing. */

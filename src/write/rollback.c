@@ -23,6 +23,9 @@ grebe_status grebe_write_remove_traces(const char *base, const grebe_time *time,
 grebe_status grebe_write_remove_pending(const grebe_timeline *timeline, const grebe_instant *write, bool keeps_plan,
                                         grebe_error *err) {
     GREBE_TRY(grebe_path_remove(grebe_instant_path(timeline, write, GREBE_INFLIGHT).text, err));
+    /* A compaction that was in flight without its plan could be neither finished nor rolled back. */
+    if (!keeps_plan && write->state != GREBE_COMPLETED && grebe_instant_is_compaction(write))
+        GREBE_TRY(grebe_path_sync(grebe_timeline_path(timeline, "").text, err));
     if (!keeps_plan) GREBE_TRY(grebe_path_remove(grebe_instant_path(timeline, write, GREBE_REQUESTED).text, err));
     return grebe_write_remove_traces(timeline->base, &write->time, err);
 }

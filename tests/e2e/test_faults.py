@@ -143,4 +143,5 @@ def test_a_fault_at_each_step(grebe, case, record_property):
         sweep.cut_power()
         sweep.retry_and_cut_power()
     record_property("faults", dict(sweep.counts))
-    assert not sweep.findings, "\n".join(sweep.findings)
+    if sweep.findings:
+        pytest.fail("\n".join(sweep.findings))

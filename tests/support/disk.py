@@ -3,8 +3,8 @@
 A tree is a dictionary from each relative path to the file's bytes, or to None for a folder.
 
 The disk promises no more than POSIX does. A file's contents are safe once the file is synced, and a name once its
-folder is. Until then each name may have any of its meanings since that sync, whatever became of the others: even the two
-halves of a rename are separate."""
+folder is. Until then each name may have any of its meanings since that sync, whatever became of the others: even the
+two halves of a rename are separate."""
 
 import os
 
