@@ -145,6 +145,9 @@ enum {
     /* Hudi's own writers change the entries too, before they commit and without regard to the mark. So the engine
      * repairs it in full after one of them has failed. */
     GREBE_INDEX_SHARED = 16,
+    /* Several openings may change different keys at once under one token, and each change is in the store by the time
+     * that `update_location` returns. Spark's executors then share the sending, which one of them does otherwise. */
+    GREBE_INDEX_CONCURRENT = 32,
 };
 
 typedef struct grebe_index_ops {

@@ -252,7 +252,7 @@ static grebe_status open_store(const grebe_index_host *host, void **self, grebe_
 const grebe_index_ops *grebe_index_plugin(void) {
     static const grebe_index_ops ops = {
         .version = GREBE_INDEX_VERSION,
-        .traits = GREBE_INDEX_GLOBAL | GREBE_INDEX_EXTERNAL | GREBE_INDEX_SHARED,
+        .traits = GREBE_INDEX_GLOBAL | GREBE_INDEX_EXTERNAL | GREBE_INDEX_SHARED | GREBE_INDEX_CONCURRENT,
         .name = "hbase",
         .options = settings_options,
         .open = open_store,

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from grebe._errors import Error, UsageError, status_of
 
 BUILT_IN = {"bloom", "global-bloom", "simple", "global-simple", "bucket", "record", "memory", "hbase", "redis", "mysql"}
-GLOBAL, IMPLICIT, EXTERNAL, ALL_UPDATES = 1, 2, 4, 8
+GLOBAL, IMPLICIT, EXTERNAL, ALL_UPDATES, CONCURRENT = 1, 2, 4, 8, 32
 
 
 class Index(ABC):
@@ -34,6 +34,8 @@ class Index(ABC):
     """Its store is outside `Host.folder`, so a copy of the table must not use it."""
     wants_all_updates: bool = False
     """It also gets a change, with `before` equal to `after`, for each row that changes in place."""
+    is_concurrent: bool = False
+    """Copies of it may change different keys at once, and hold no change back. Spark's executors then share that."""
 
     class Location(NamedTuple):
         """A file group. The partition path is empty in a table without partitions."""
@@ -162,9 +164,9 @@ class Bridge:
     def traits(self) -> int:
         index = self.index
         storing = (
-            IMPLICIT if index.is_implicit else EXTERNAL * index.is_external | ALL_UPDATES * index.wants_all_updates
+            EXTERNAL * index.is_external | ALL_UPDATES * index.wants_all_updates | CONCURRENT * index.is_concurrent
         )
-        return GLOBAL * index.is_global | storing
+        return GLOBAL * index.is_global | (IMPLICIT if index.is_implicit else storing)
 
     def optional_slots(self) -> tuple[bool, bool, bool]:
         return self._has("clear"), self._has("rollback"), self._has("size")

@@ -54,6 +54,19 @@ def _time(time: Time | None) -> str | None:
     return time.isoformat(timespec="milliseconds") if isinstance(time, datetime.datetime) else time
 
 
+def snapshot_query(
+    columns: Names | None,
+    partition: str | None,
+    limit: int | None,
+    meta: bool,
+    as_of: Time | None,
+    since: Time | None,
+    read_optimised: bool,
+) -> Query:
+    query = _query(columns, partition, limit, meta)
+    return query._replace(as_of=_time(as_of), since=_time(since), read_optimised=read_optimised)
+
+
 class Table:
     """A Hudi table, which the first write creates if it is given a `key`.
 
@@ -143,8 +156,7 @@ class Table:
     ) -> Rows:
         """The rows of one snapshot, by default the newest, in no promised order."""
         check_keywords("read", keywords, Common)
-        query = _query(columns, partition, limit, meta)
-        query = query._replace(as_of=_time(as_of), since=_time(since), read_optimised=read_optimised)
+        query = snapshot_query(columns, partition, limit, meta, as_of, since, read_optimised)
         with self._handle(keywords) as (handle, _):
             return Rows(_native.table_read(handle, query))
 

@@ -61,8 +61,17 @@ PyObject *rows_of_keys(PyObject *module, PyObject *keys);
 PyObject *options_add_index(PyObject *module, PyObject *args);
 PyObject *index_check(PyObject *module, PyObject *args);
 
+/* ---- cluster.c: the functions of grebe/private/cluster.h. */
+
+PyObject *table_drive(PyObject *module, PyObject *args);
+PyObject *table_run_task(PyObject *module, PyObject *args);
+PyObject *table_plan_read(PyObject *module, PyObject *args);
+PyObject *table_read_share(PyObject *module, PyObject *args);
+
 /* ---- module.c */
 
 int to_options(PyObject *capsule, void *options);
+int to_table(PyObject *capsule, void *table);
+int to_query(PyObject *tuple, void *query);
 
 #endif

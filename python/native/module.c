@@ -10,7 +10,7 @@ int to_options(PyObject *capsule, void *options) {
     return (*(grebe_options **)options = PyCapsule_GetPointer(capsule, OPTIONS_CAPSULE)) != NULL;
 }
 
-static int to_table(PyObject *capsule, void *table) {
+int to_table(PyObject *capsule, void *table) {
     return (*(grebe_table **)table = PyCapsule_GetPointer(capsule, TABLE_CAPSULE)) != NULL;
 }
 
@@ -165,7 +165,7 @@ TAKING_VALUE(table_index_rebuild, unsigned, "I")
 TAKING_NOTHING(table_index_stats)
 
 /* From a grebe._table.Query. The caller frees its `columns`. */
-static int to_query(PyObject *tuple, void *out) {
+int to_query(PyObject *tuple, void *out) {
     grebe_query *query = out;
     if (tuple == NULL) free((void *)query->columns); /* A later argument was refused. */
     *query = (grebe_query)GREBE_QUERY_INIT;
@@ -245,6 +245,10 @@ static PyMethodDef functions[] = {
     FUNCTION(table_index_repair),
     FUNCTION(table_index_rebuild),
     FUNCTION(table_index_stats),
+    FUNCTION(table_drive),
+    FUNCTION(table_run_task),
+    FUNCTION(table_plan_read),
+    FUNCTION(table_read_share),
     {"rows_stream", rows_stream, METH_O, NULL},
     {"rows_schema", rows_schema, METH_O, NULL},
     {"rows_of_keys", rows_of_keys, METH_O, NULL},

@@ -43,15 +43,18 @@ static grebe_status begin_query(grebe_table *table, const grebe_query **query, g
     return grebe_reading_open(table->path, &table->options, reading, err);
 }
 
+grebe_status grebe_table_pick(grebe_table *table, const grebe_query **query, grebe_reading **reading,
+                              grebe_error *err) {
+    GREBE_TRY(begin_query(table, query, reading, err));
+    grebe_status st = grebe_query_pick(*query, *reading, err);
+    if (st != GREBE_OK) grebe_reading_close(*reading);
+    return st;
+}
+
 grebe_status grebe_table_read(grebe_table *table, const grebe_query *query, struct ArrowArrayStream *rows,
                               grebe_error *err) {
     grebe_reading *reading = NULL;
-    GREBE_TRY(begin_query(table, &query, &reading, err));
-    grebe_status st = grebe_query_pick(query, reading, err);
-    if (st != GREBE_OK) {
-        grebe_reading_close(reading);
-        return st;
-    }
+    GREBE_TRY(grebe_table_pick(table, &query, &reading, err));
     grebe_rows *found = NULL;
     GREBE_TRY(grebe_query_rows(query, reading, &found, err));
     return grebe_arrow_export(found, rows, err);

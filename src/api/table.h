@@ -2,12 +2,20 @@
 #define GREBE_API_TABLE_H
 
 #include "index/memory.h"
-#include "table/options.h"
+#include "read/query.h"
+#include "service/upkeep.h"
 
 struct grebe_table {
     grebe_options options;
     grebe_memory_store memory;
     char path[];
 };
+
+/* Runs a command under the writer lock. Of `upkeep`, it sets the table, the options and the job. */
+grebe_status grebe_table_take_turn(grebe_table *table,
+                                   grebe_status (*run)(const grebe_upkeep *, json_t **, grebe_error *),
+                                   grebe_upkeep upkeep, char **report, grebe_error *err);
+/* Checks a query, or puts the one for everything in the place of NULL, and picks its slices. */
+grebe_status grebe_table_pick(grebe_table *table, const grebe_query **query, grebe_reading **reading, grebe_error *err);
 
 #endif

@@ -9,8 +9,9 @@
 
 #define PUBLIC_FLAGS (GREBE_REPAIR_DRY_RUN | GREBE_REPAIR_DEDUPE | GREBE_REPAIR_TAKE_OVER)
 
-static grebe_status take_turn(grebe_table *table, grebe_status (*run)(const grebe_upkeep *, json_t **, grebe_error *),
-                              grebe_upkeep upkeep, char **report, grebe_error *err) {
+grebe_status grebe_table_take_turn(grebe_table *table,
+                                   grebe_status (*run)(const grebe_upkeep *, json_t **, grebe_error *),
+                                   grebe_upkeep upkeep, char **report, grebe_error *err) {
     grebe_job job = {0};
     grebe_lock *lock = NULL;
     json_t *described = NULL;
@@ -45,15 +46,15 @@ static grebe_status create(const grebe_upkeep *upkeep, json_t **report, grebe_er
 }
 
 grebe_status grebe_table_create(grebe_table *table, grebe_error *err) {
-    return take_turn(table, create, (grebe_upkeep){0}, NULL, err);
+    return grebe_table_take_turn(table, create, (grebe_upkeep){0}, NULL, err);
 }
 
 static grebe_status apply(grebe_table *table, grebe_operation operation, struct ArrowArrayStream *rows, char **report,
                           grebe_error *err) {
     grebe_input *input = NULL;
     GREBE_TRY(grebe_stream_to_input(rows, &input, err));
-    grebe_status st =
-        take_turn(table, grebe_upkeep_write, (grebe_upkeep){.operation = operation, .input = input}, report, err);
+    grebe_status st = grebe_table_take_turn(table, grebe_upkeep_write,
+                                            (grebe_upkeep){.operation = operation, .input = input}, report, err);
     grebe_input_close(input);
     return st;
 }
@@ -71,16 +72,16 @@ grebe_status grebe_table_delete(grebe_table *table, struct ArrowArrayStream *row
 }
 
 grebe_status grebe_table_compact(grebe_table *table, char **report, grebe_error *err) {
-    return take_turn(table, grebe_upkeep_compact, (grebe_upkeep){0}, report, err);
+    return grebe_table_take_turn(table, grebe_upkeep_compact, (grebe_upkeep){0}, report, err);
 }
 
 grebe_status grebe_table_clean(grebe_table *table, char **report, grebe_error *err) {
-    return take_turn(table, grebe_upkeep_clean, (grebe_upkeep){0}, report, err);
+    return grebe_table_take_turn(table, grebe_upkeep_clean, (grebe_upkeep){0}, report, err);
 }
 
 static grebe_status repair(grebe_table *table, unsigned given, unsigned own, char **report, grebe_error *err) {
     if ((given & ~(unsigned)PUBLIC_FLAGS) != 0) return grebe_fail(err, GREBE_USAGE, "unknown flags %#x", given);
-    return take_turn(table, grebe_upkeep_repair, (grebe_upkeep){.flags = given | own}, report, err);
+    return grebe_table_take_turn(table, grebe_upkeep_repair, (grebe_upkeep){.flags = given | own}, report, err);
 }
 
 grebe_status grebe_table_index_verify(grebe_table *table, char **report, grebe_error *err) {
@@ -96,7 +97,7 @@ grebe_status grebe_table_index_rebuild(grebe_table *table, unsigned flags, char 
 }
 
 grebe_status grebe_table_rollback(grebe_table *table, const char *instant, char **report, grebe_error *err) {
-    return take_turn(table, grebe_upkeep_rollback, (grebe_upkeep){.instant = instant}, report, err);
+    return grebe_table_take_turn(table, grebe_upkeep_rollback, (grebe_upkeep){.instant = instant}, report, err);
 }
 
 grebe_status grebe_table_index_stats(grebe_table *table, char **report, grebe_error *err) {

@@ -89,6 +89,12 @@ static grebe_status check_mark(grebe_store *store, void *index, grebe_error *err
     return GREBE_OK;
 }
 
+grebe_status grebe_index_follow(grebe_index *index, grebe_error *err) {
+    grebe_store *store = grebe_index_entries(index);
+    bool looks_up = store != NULL && grebe_timeline_last_commit(&index->snapshot->timeline) != NULL;
+    return looks_up ? grebe_store_retry(store, check_mark, index, err) : GREBE_OK;
+}
+
 grebe_status grebe_index_prepare(grebe_index *index, grebe_error *err) {
     grebe_store *store = grebe_index_entries(index);
     if (store == NULL) return GREBE_OK;

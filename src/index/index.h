@@ -75,6 +75,8 @@ static inline grebe_store *grebe_index_entries(const grebe_index *index) {
 /* Call before the first lookup, and again before a commit: brings a writer's store into step, and repairs one that a
  * lookup proved wrong. For a reader, decides whether the store can be trusted. */
 grebe_status grebe_index_prepare(grebe_index *index, grebe_error *err);
+/* In its place, for a task of the writer that has called it: distrusts a store that is no longer in step. */
+grebe_status grebe_index_follow(grebe_index *index, grebe_error *err);
 /* Which keys may be taken at a stored index's word, so that the slice which it names need not be opened. */
 typedef struct grebe_trust {
     bool (*suffices)(const void *context, const grebe_slice *slice, uint32_t key);

@@ -11,7 +11,8 @@
 #include <stdio.h>
 
 #define KNOWN_TRAITS                                                                                                   \
-    (GREBE_INDEX_GLOBAL | GREBE_INDEX_IMPLICIT | GREBE_INDEX_EXTERNAL | GREBE_INDEX_ALL_UPDATES | GREBE_INDEX_SHARED)
+    (GREBE_INDEX_GLOBAL | GREBE_INDEX_IMPLICIT | GREBE_INDEX_EXTERNAL | GREBE_INDEX_ALL_UPDATES | GREBE_INDEX_SHARED | \
+     GREBE_INDEX_CONCURRENT)
 #define FIRST_PAUSE_MS 100
 #define LONGEST_PAUSE_MS 5000
 #define PAUSE_STEP_MS 50 /* Between looks at whether the job was cancelled. */

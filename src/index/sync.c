@@ -149,9 +149,13 @@ static grebe_status observe_and_send(void *context, const grebe_account *account
     return grebe_sender_take(&s->sender, account, err);
 }
 
-static grebe_status send_all(grebe_ledger *ledger, observed_sender *s, const grebe_point *target, grebe_error *err) {
+static grebe_status send_ledger(grebe_ledger *ledger, observed_sender *s, const grebe_point *target, grebe_error *err) {
     if (s->sender.instant == NULL) s->sender.instant = instant_for_mending(s->sender.store, target);
-    GREBE_TRY(grebe_sender_close(&s->sender, grebe_ledger_read(ledger, observe_and_send, s, err), err));
+    return grebe_sender_close(&s->sender, grebe_ledger_read(ledger, observe_and_send, s, err), err);
+}
+
+static grebe_status send_all(grebe_ledger *ledger, observed_sender *s, const grebe_point *target, grebe_error *err) {
+    if (ledger != NULL) GREBE_TRY(send_ledger(ledger, s, target, err));
     return grebe_store_write_mark(s->sender.store, GREBE_MARK_CLEAN, target, NULL, err);
 }
 
@@ -267,6 +271,7 @@ typedef struct finish {
     const grebe_point *target;
     grebe_ledger *changes;
     grebe_sender sender;
+    bool is_all, duplicates;
 } finish;
 
 static grebe_status finish_step(grebe_store *store, void *context, grebe_error *err) {
@@ -274,15 +279,20 @@ static grebe_status finish_step(grebe_store *store, void *context, grebe_error *
     GREBE_TRY(grebe_store_read_mark(store, err));
     if (store->mark.token != f->token || store->damaged)
         return grebe_fail(err, GREBE_CONFLICT, "the index changed meanwhile");
+    store->mark.duplicates |= f->duplicates;
     observed_sender s = {.sender = f->sender};
     s.sender.store = store;
     if (store->mark.state == GREBE_MARK_DIRTY) s.sender.instant = f->target->latest.text;
-    return send_all(f->changes, &s, f->target, err);
+    return (f->is_all ? send_all : send_ledger)(f->changes, &s, f->target, err);
 }
 
-/* For when the changes at hand do not apply: the store was emptied or restored, a late request arrived, or an undone
- * commit may have held one copy of a duplicate. */
-static grebe_status start_afresh(const grebe_store *old, grebe_error *err) {
+grebe_status grebe_sync_send(grebe_store *store, const grebe_point *target, grebe_ledger *changes, grebe_sender sender,
+                             bool is_all, grebe_error *err) {
+    finish f = {store->mark.token, target, changes, sender, is_all, store->mark.duplicates};
+    return grebe_store_retry(store, finish_step, &f, err);
+}
+
+grebe_status grebe_sync_start_afresh(const grebe_store *old, grebe_error *err) {
     grebe_snapshot *snapshot = NULL;
     grebe_store store = {0};
     grebe_status st = grebe_snapshot_open(old->snapshot->base, &old->snapshot->config.given, false, &snapshot, err);
@@ -297,9 +307,8 @@ static grebe_status start_afresh(const grebe_store *old, grebe_error *err) {
 grebe_status grebe_sync_finish(grebe_store *store, const grebe_point *target, grebe_ledger *changes,
                                grebe_sender sender, grebe_error *err) {
     bool applies = store->mark.state != GREBE_MARK_UNUSABLE || !store->mark.duplicates;
-    finish f = {store->mark.token, target, changes, sender};
-    grebe_status st = applies ? grebe_store_retry(store, finish_step, &f, err) : GREBE_CONFLICT;
-    if (st == GREBE_CONFLICT) st = start_afresh(store, err);
+    grebe_status st = applies ? grebe_sync_send(store, target, changes, sender, true, err) : GREBE_CONFLICT;
+    if (st == GREBE_CONFLICT) st = grebe_sync_start_afresh(store, err);
     if (!grebe_store_is(store, GREBE_INDEX_SHARED)) return st;
     return grebe_wrap(err, st, "run `grebe index repair` before Hudi next writes");
 }

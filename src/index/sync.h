@@ -35,9 +35,16 @@ grebe_status grebe_sync_ledger(grebe_ledger *ledger, grebe_store *with_store, gr
 grebe_status grebe_sync_begin(grebe_store *store, const grebe_point *target, grebe_error *err);
 /* The change did not happen. */
 void grebe_sync_abandon(grebe_store *store);
-/* It did, and the ledger has it. Of `sender`, only the two flags count. */
+/* It did, and the ledger has it, unless that is NULL and tasks have sent it. Of `sender`, only the two flags count. */
 grebe_status grebe_sync_finish(grebe_store *store, const grebe_point *target, grebe_ledger *changes,
                                grebe_sender sender, grebe_error *err);
+/* For such a task, which has no lock: sends its share under the token in the store's `mark`, and with `is_all` sets the
+ * mark clean. Fails with GREBE_CONFLICT if the changes do not apply. */
+grebe_status grebe_sync_send(grebe_store *store, const grebe_point *target, grebe_ledger *changes, grebe_sender sender,
+                             bool is_all, grebe_error *err);
+/* For when they do not: the store was emptied or restored, a late request arrived, or an undone commit may have held
+ * one copy of a duplicate. Brings it to the newest snapshot. */
+grebe_status grebe_sync_start_afresh(const grebe_store *store, grebe_error *err);
 /* Tells the index that an instant failed or is about to be undone. */
 grebe_status grebe_sync_rollback(grebe_store *store, const grebe_time *time, grebe_error *err);
 

@@ -10,14 +10,22 @@ static grebe_status pause_for(grebe_job *job, const char *what, int64_t *pause, 
     return grebe_job_begin(job, what, 0, err);
 }
 
-grebe_status grebe_writer_lock_take(const char *base, grebe_job *job, grebe_lock **lock, grebe_error *err) {
-    grebe_path name = grebe_config_path("", GREBE_OWN_FOLDER "/writer.lock");
+static grebe_status take(const char *base, const char *file, grebe_job *job, grebe_lock **lock, grebe_error *err) {
+    grebe_path name = grebe_config_path("", file);
     GREBE_TRY(grebe_job_begin(job, "opening the table", 0, err));
     for (int64_t pause = 1;;) {
         GREBE_TRY(grebe_lock_try(base, name.text, lock, err));
         if (*lock != NULL) return GREBE_OK;
         GREBE_TRY(pause_for(job, "waiting for another writer", &pause, err));
     }
+}
+
+grebe_status grebe_writer_lock_take(const char *base, grebe_job *job, grebe_lock **lock, grebe_error *err) {
+    return take(base, GREBE_OWN_FOLDER "/writer.lock", job, lock, err);
+}
+
+grebe_status grebe_sender_lock_take(const char *base, grebe_job *job, grebe_lock **lock, grebe_error *err) {
+    return take(base, GREBE_OWN_FOLDER "/sender.lock", job, lock, err);
 }
 
 grebe_status grebe_signature_find(const char *path, bool *found, grebe_error *err) {

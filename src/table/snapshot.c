@@ -162,7 +162,8 @@ static grebe_status list_partition(const grebe_snapshot *s, const char *path, gr
         listing->names = *names;
         *names = (grebe_strings){0};
     }
-    GREBE_TRY(names != NULL ? grebe_listing_parse(listing, err) : grebe_listing_read(s->base, path, listing, err));
+    GREBE_TRY(names != NULL || s->lists_nothing ? grebe_listing_parse(listing, err)
+                                                : grebe_listing_read(s->base, path, listing, err));
     partition->snapshot = s;
     partition->path = grebe_strdup(path);
     partition->slices = grebe_calloc(listing->count, sizeof *partition->slices);

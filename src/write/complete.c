@@ -3,6 +3,7 @@
  * that of applying the rows one by one. */
 #include "write/resolver.h"
 
+#include "base/hash.h"
 #include "column/rows.h"
 #include "read/layer_scan.h"
 
@@ -214,8 +215,20 @@ static grebe_status run(completer *c, size_t task, grebe_error *err) {
     return grebe_router_flush(&c->router, err);
 }
 
+/* Puts a task's rows in one place among the others', whatever the threads do and in whichever order the index named the
+ * files. A cluster that resolves a share again needs the same inserts in the same order. */
+static uint64_t first_order(const grebe_resolver *r, size_t task) {
+    const size_t *starts = GREBE_ITEMS(r->starts, const size_t);
+    const grebe_slice *slice = task < grebe_resolver_slices(r) ? grebe_resolver_hit(r, starts[task])->slice : NULL;
+    uint64_t file =
+        slice == NULL ? 0
+                      : grebe_hash(grebe_bytes_of(slice->file_id)) + grebe_hash(grebe_bytes_of(slice->partition->path));
+    return (file + r->share) << 24;
+}
+
 static grebe_status run_task(void *resolver, size_t task, grebe_error *err) {
     completer c = {.resolver = resolver, .router = grebe_work_router(((grebe_resolver *)resolver)->work)};
+    c.router.order = first_order(resolver, task);
     grebe_status st = run(&c, task, err);
     grebe_buf *buffers[] = {&c.items, &c.positions, &c.links, &c.places, &c.sorted, &c.rows};
     grebe_column *columns[] = {&c.stored, &c.stored_ordering, &c.given, &c.whole};

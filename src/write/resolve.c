@@ -159,7 +159,7 @@ static grebe_status resolve(grebe_resolver *r, const task *t, grebe_buf *slices,
 static grebe_status run_task(void *context, size_t i, grebe_error *err) {
     const tasks *all = context;
     const task *t = &GREBE_ITEMS(all->list, const task)[i];
-    grebe_resolver r = {.work = all->work, .scope = t->scope};
+    grebe_resolver r = {.work = all->work, .scope = t->scope, .share = t->share};
     grebe_buf slices = {0};
     grebe_status st = resolve(&r, t, &slices, err);
     grebe_winners_free(&r.winners);
@@ -174,6 +174,7 @@ static grebe_status run_task(void *context, size_t i, grebe_error *err) {
 static grebe_status add_completed_rows(grebe_work *w, grebe_error *err) {
     for (size_t i = 0; i < grebe_map_count(&w->parts); i++) {
         grebe_part *part = grebe_map_at(&w->parts, i);
+        grebe_bin_sort(&part->completed);
         grebe_buf_bytes_append(&part->rows.pieces, grebe_buf_bytes(&part->completed.pieces));
         GREBE_TRY(grebe_buf_status(&part->rows.pieces, err));
     }

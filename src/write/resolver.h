@@ -26,6 +26,7 @@ typedef struct grebe_change {
 typedef struct grebe_resolver {
     grebe_work *work;
     const grebe_bin *scope;
+    size_t share;
     grebe_winners winners;
     grebe_buf hits;
     grebe_buf starts;      /* size_t: where the hits of each slice start, and the end. */

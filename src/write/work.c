@@ -189,6 +189,14 @@ grebe_status grebe_work_aim(grebe_work *w, const grebe_slice *slice, const grebe
     return st;
 }
 
+grebe_status grebe_work_add_target(grebe_work *w, const grebe_slice *slice, const grebe_pq_file *file,
+                                   grebe_target **target, grebe_error *err) {
+    grebe_target **kept = grebe_buf_extend(&w->targets, sizeof(grebe_target *));
+    if (kept == NULL) return grebe_fail_memory(err);
+    *target = *kept = grebe_target_new(slice, file, w->window_rows);
+    return *target == NULL ? grebe_fail_memory(err) : GREBE_OK;
+}
+
 void grebe_work_free(grebe_work *w) {
     for (size_t i = 0; i < grebe_work_file_count(w); i++) {
         free(grebe_work_file(w, i)->file_id);

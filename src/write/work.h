@@ -160,6 +160,10 @@ grebe_status grebe_work_part(grebe_work *work, const grebe_partition *partition,
 grebe_status grebe_work_aim(grebe_work *work, const grebe_slice *slice, const grebe_pq_file *file,
                             grebe_target **target, grebe_error *err);
 
+/* Makes one more, which the work frees but does not find by its slice. */
+grebe_status grebe_work_add_target(grebe_work *work, const grebe_slice *slice, const grebe_pq_file *file,
+                                   grebe_target **target, grebe_error *err);
+
 /* NULL if memory ran out. */
 grebe_target *grebe_target_new(const grebe_slice *slice, const grebe_pq_file *file, size_t window_rows);
 void grebe_target_free(grebe_target *target);

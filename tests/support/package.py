@@ -38,6 +38,9 @@ class Package(Grebe):
         """Batches go in from memory, as slices."""
         return pa.Table.from_batches(rows.to_batches(max_chunksize=37), rows.schema)
 
+    def call(self, table, method, *operands, **keywords):
+        return getattr(table, method)(*operands, **keywords)
+
     def json(self, *args):
         (method, *operands), keywords = _parse(args)
         if method == "index":
@@ -49,7 +52,7 @@ class Package(Grebe):
             settings = {name: keywords.pop(name) for name in keywords.keys() & (SETTINGS | {"options"})}
             self.tables[path] = grebe.Table.create(path, **settings)
         output = keywords.pop("output", None)
-        result = getattr(self.tables[path], method)(*operands, **keywords)
+        result = self.call(self.tables[path], method, *operands, **keywords)
         return grebe.write_file(result, output) if output else result
 
     def rows(self, *args):

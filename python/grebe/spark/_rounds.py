@@ -1,0 +1,85 @@
+"""The rounds of a write as Spark jobs.
+
+Only the first is a DataFrame's. Parcels are large, and Spark batches rows for Arrow by their count, so the rest are
+RDDs, whose batches go by size.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+from pyspark import StorageLevel, TaskContext
+
+from grebe._cluster import Job, Parcel, Round, is_note
+from grebe._errors import STATUSES, ConflictError, Error
+
+PARCEL_COLUMNS = "task int, label string, data binary"
+ERRORS = {kind.__name__: kind for kind in STATUSES.values()}
+
+
+def on_executor(job: Job) -> Job:
+    """A task gets as many threads as Spark has given it cores, unless the user has chosen."""
+    if job.keywords.get("threads") is not None:
+        return job
+    return replace(job, keywords={**job.keywords, "threads": TaskContext.get().cpus()})
+
+
+def _stage(job: Job, orders: str, batches: Iterable[Any]) -> Iterator[Any]:
+    return on_executor(job).stage(orders, TaskContext.get().partitionId(), batches)
+
+
+def _deal(job: Job, orders: str, number: int, parcels: Iterable[Parcel]) -> Iterator[tuple[int, Parcel]]:
+    return ((parcel[0], parcel) for parcel in on_executor(job).deal(orders, number, parcels))
+
+
+def _work(job: Job, orders: str, number: int, pairs: Iterable[tuple[int, Parcel]]) -> Iterator[Parcel]:
+    return on_executor(job).work(orders, number, (parcel for _, parcel in pairs))
+
+
+def _error_of_task(failure: Exception) -> Error | None:
+    """Spark gives the driver a task's traceback as text. Our messages hold no line breaks."""
+    found = re.search(rf"^grebe\.(?:_errors\.)?({'|'.join(ERRORS)}): (.*)$", str(failure), re.MULTILINE)
+    return ERRORS[found[1]](found[2]) if found else None
+
+
+class Rounds:
+    """Runs the rounds of one try at a write, and holds what they keep until it is left."""
+
+    def __init__(self, job: Job, frame: Any) -> None:
+        self._job = job
+        self._frame = frame
+        self._held: list[Any] = []
+        self.input_changed = False
+
+    def _tasks(self, round: Round) -> Any:
+        if round.tasks == 0:
+            return self._frame.mapInArrow(partial(_stage, self._job, round.orders), PARCEL_COLUMNS).rdd
+        if round.deals:
+            dealt = self._held[-1].mapPartitionsWithIndex(partial(_deal, self._job, round.orders))
+            inputs = dealt.partitionBy(round.tasks, int)
+        else:
+            inputs = self._frame.sparkSession.sparkContext.parallelize([], round.tasks)
+        return inputs.mapPartitionsWithIndex(partial(_work, self._job, round.orders))
+
+    def __call__(self, round: Round) -> list[str]:
+        try:
+            output = self._tasks(round)
+            if round.keeps:
+                self._held.append(output.persist(StorageLevel.MEMORY_AND_DISK))
+            notes: list[str] = output.filter(is_note).map(lambda note: note[1]).collect()
+        except Exception as failure:
+            error = _error_of_task(failure)
+            if error is None:
+                raise
+            self.input_changed = isinstance(error, ConflictError)
+            raise error from failure
+        return notes
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for output in self._held:
+            output.unpersist()
