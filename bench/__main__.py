@@ -18,6 +18,7 @@ from bench.baselines import CORES, Grebe, GrebeOnRead, Rewrite
 from bench.engine import Engine, new_process
 from bench.indexes import KINDS, IndexComparison
 from bench.measure import COPY, Comparison
+from bench.package import FromArrow, FromPython
 from bench.peers import all_peers
 from bench.results import AgeResults, Results
 from bench.upkeep import COMMIT_ROWS, CYCLE, YOUNG, Ageing, measure_logs
@@ -57,7 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "bench", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    engines = [Grebe.name, GrebeOnRead.name, COPY, Rewrite.name, *(peer.name for peer in all_peers())]
+    engines = [*report.OURS, *report.FROM_PYTHON, COPY, Rewrite.name, *(peer.name for peer in all_peers())]
     choices = {"parts": PARTS, "engines": engines, "workloads": WORKLOADS, "tables": list(TABLES), "indexes": KINDS}
     for flag, known in choices.items():
         parser.add_argument(f"--{flag}", type=some_of(known), default=",".join(known), help="a comma-separated choice")
@@ -125,7 +126,8 @@ def our_engines(args: argparse.Namespace) -> list[Grebe]:
 
 def run_upserts(args: argparse.Namespace, record: dict[str, object]) -> bool:
     """Each part adds its figures to `record`, and returns whether Grebe's results were right."""
-    chosen = [e for e in (*our_engines(args), Rewrite(), *all_peers()) if e.name in args.engines]
+    from_python = (kind(BUILD / "grebe", args.options) for kind in (FromPython, FromArrow))
+    chosen = [e for e in (*our_engines(args), *from_python, Rewrite(), *all_peers()) if e.name in args.engines]
     engines = list(filter(installs, chosen))
     about = {e.name: description(e) if e in engines else "NOT RUN: it could not be installed" for e in chosen}
     if COPY in args.engines:
@@ -144,7 +146,8 @@ def run_upserts(args: argparse.Namespace, record: dict[str, object]) -> bool:
     verdicts = report.verdicts(results.get("reference", {}))
     print_targets(args, "Targets on the reference table", verdicts)
     record |= {"engines": about, "results": results, "targets": verdicts}
-    return all(by[n].counts for table in results.values() for by in table.values() for n in report.OURS if n in by)
+    ours = [*report.OURS, *report.FROM_PYTHON]
+    return all(by[n].counts for table in results.values() for by in table.values() for n in ours if n in by)
 
 
 def run_indexes(args: argparse.Namespace, record: dict[str, object]) -> bool:

@@ -1,7 +1,8 @@
 """Prints results as Markdown tables, and holds them against the targets."""
 
+import itertools
 import statistics
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.results import SERVED, AgeResults, IndexResult, IndexResults, LogResult, Result, Results
 
@@ -9,6 +10,7 @@ MIB = 1 << 20
 MEMORY_LIMIT = 1.1 * 1024 * MIB
 FAST_COPY_BYTES_PER_SECOND = 1e9
 OURS = ["grebe", "grebe-mor"]
+FROM_PYTHON = ["grebe-python", "grebe-arrow"]
 AGEING_LIMIT = 1.5
 INDEX_RATES = ["lookup", "locate", "update", "upsert", "own lookup", "own update"]
 
@@ -91,12 +93,22 @@ def trickle_verdict(results: Results) -> Verdict:
 def on_read_verdict(results: Results, workload: str) -> Verdict:
     """`copy` is a floor, not a peer."""
     peers = {
-        name: r.median for name, r in results.get(workload, {}).items() if r.counts and name not in (*OURS, "copy")
+        name: r.median
+        for name, r in results.get(workload, {}).items()
+        if r.counts and name not in (*OURS, *FROM_PYTHON, "copy")
     }
     fastest = min(peers, key=peers.__getitem__, default="")
     verdict = time_verdict(results, workload, fastest, 1 / 3, "grebe-mor")
     measured = verdict.measured and f"{verdict.measured} than {fastest}, of {', '.join(peers)}"
     return Verdict(f"merge-on-read {workload}: 3x faster than the fastest peer that ran", measured, verdict.outcome)
+
+
+def python_verdicts(results: Results) -> list[Verdict]:
+    found = []
+    for engine, workload in itertools.product(FROM_PYTHON, results):
+        verdict = time_verdict(results, workload, "grebe", 1.1, engine)
+        found.append(replace(verdict, target=f"{engine} {verdict.target}"))
+    return found
 
 
 def memory_verdict(results: Results) -> Verdict:
@@ -116,6 +128,7 @@ def verdicts(results: Results) -> list[Verdict]:
         on_read_verdict(results, "scatter"),
         on_read_verdict(results, "trickle"),
         memory_verdict(results),
+        *python_verdicts(results),
     ]
 
 

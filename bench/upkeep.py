@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from bench.baselines import Grebe
 from bench.engine import time_command
 from bench.measure import digest, files_under, fresh_copy, settle
-from bench.reading import time_read
+from bench.package import time_read
 from bench.results import AgeResult, LogResult, expect
 from bench.workload import KEY, ORDERING, updates
 

@@ -58,6 +58,11 @@ def test_merge_on_read_is_held_against_the_fastest_peer(peers, outcome):
     assert [verdict.outcome for verdict in found if "merge-on-read trickle" in verdict.target] == [outcome]
 
 
+def test_python_is_held_against_the_command():
+    found = verdicts({"load": {"grebe": Result([1]), "grebe-python": Result([1.09]), "grebe-arrow": Result([1.11])}})
+    assert [verdict.outcome for verdict in found if verdict.target.startswith("grebe-")] == ["met", "MISSED"]
+
+
 def test_ageing_goes_by_means():
     ages = {20: AgeResult([1, 1, 1], [10], [2]), 2000: AgeResult([1, 1, 3], [15], [1])}
     assert [verdict.outcome for verdict in age_verdicts({"grebe": ages})] == ["MISSED", "met", "met"]
