@@ -12,6 +12,7 @@ pytest.register_assert_rewrite("support")
 from support.command import Grebe  # noqa: E402
 from support.indexes import SERVED, IndexedTable  # noqa: E402
 from support.paths import BUILD  # noqa: E402
+from support.s3 import Bucket, MinIO, inherited_settings  # noqa: E402
 from support.servers import SERVERS  # noqa: E402
 from support.table import Table  # noqa: E402
 
@@ -41,3 +42,20 @@ def table(request, grebe, tmp_path, servers):
     if request.param in SERVED:
         servers(request.param).reset()
     return IndexedTable(grebe, tmp_path / "table", request.param, servers)
+
+
+@pytest.fixture(scope="session")
+def s3_server(tmp_path_factory):
+    with MinIO(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def s3(s3_server, monkeypatch):
+    """An empty bucket on a real server. The environment leads this process, and those that it starts, there alone."""
+    bucket = Bucket(s3_server)
+    for name in inherited_settings():
+        monkeypatch.delenv(name)
+    for name, value in bucket.environment.items():
+        monkeypatch.setenv(name, value)
+    return bucket

@@ -1,17 +1,18 @@
 #include "storage/path.h"
 
 #include "storage/local/local.h"
+#include "storage/s3/location.h"
+#include "storage/s3/s3.h"
 
 #define SCHEME_END "://"
 
 const grebe_backend *grebe_backend_of(const char *path) {
-    (void)path;
-    return &grebe_local_backend;
+    return grebe_s3_is_url(path) ? &grebe_s3_backend : &grebe_local_backend;
 }
 
 grebe_status grebe_path_check_scheme(const char *path, grebe_error *err) {
     if (strstr(path, SCHEME_END) == NULL || grebe_backend_of(path) != &grebe_local_backend) return GREBE_OK;
-    return grebe_fail(err, GREBE_UNSUPPORTED, "%s: only local paths are supported", path);
+    return grebe_fail(err, GREBE_UNSUPPORTED, "%s: only local paths and s3:// are supported", path);
 }
 
 static void append(grebe_path *path, size_t *used, const char *text, size_t size) {

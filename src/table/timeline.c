@@ -277,13 +277,15 @@ grebe_status grebe_instant_skim(const grebe_timeline *timeline, const grebe_inst
 
 grebe_status grebe_instant_publish(const grebe_timeline *timeline, const grebe_instant *instant, const char *schema,
                                    json_t *record, bool durable, grebe_error *err) {
+    unsigned flags =
+        (durable ? GREBE_PUBLISH_DURABLE : 0) | (instant->state == GREBE_COMPLETED ? GREBE_PUBLISH_COMMIT : 0);
     grebe_buf content = {0};
     grebe_status st = schema != NULL ? grebe_avro_container_write(schema, record, &content, err)
                                      : grebe_json_dump(record, JSON_INDENT(2), &content, err);
     if (st == GREBE_OK)
         st = grebe_path_publish(grebe_instant_path(timeline, instant, instant->state).text,
                                 grebe_config_path(timeline->base, GREBE_OWN_FOLDER "/new.instant").text,
-                                grebe_buf_bytes(&content), durable ? GREBE_PUBLISH_DURABLE : 0, err);
+                                grebe_buf_bytes(&content), flags, err);
     grebe_buf_free(&content);
     return st;
 }

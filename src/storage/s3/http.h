@@ -1,0 +1,53 @@
+/* One HTTP exchange, through libcurl. Connections are kept for later ones. Redirects are never followed. */
+#ifndef GREBE_STORAGE_S3_HTTP_H
+#define GREBE_STORAGE_S3_HTTP_H
+
+#include "base/strings.h"
+#include "storage/file.h"
+
+/* `size` bytes from the start of `file`, or of `data` if that is NULL. */
+typedef struct grebe_http_body {
+    const uint8_t *data;
+    grebe_file *file;
+    uint64_t size;
+} grebe_http_body;
+
+static inline grebe_http_body grebe_http_body_of(grebe_bytes bytes) {
+    return (grebe_http_body){.data = bytes.data, .size = bytes.size};
+}
+
+grebe_status grebe_http_body_read(const grebe_http_body *body, uint64_t offset, void *data, size_t size,
+                                  grebe_error *err);
+
+/* Zero-initialise. */
+typedef struct grebe_http_reply {
+    long status;
+    grebe_buf headers; /* Lines, each terminated. */
+    grebe_buf body;
+    uint64_t received; /* Bytes of the body so far. */
+    bool was_sent;     /* The server may have got the request. */
+} grebe_http_reply;
+
+void grebe_http_reply_free(grebe_http_reply *reply);
+/* Empty if there is none. */
+const char *grebe_http_header(const grebe_http_reply *reply, const char *name);
+/* A header that is a date, in milliseconds since 1970, or 0. */
+int64_t grebe_http_header_time(const grebe_http_reply *reply, const char *name);
+
+typedef struct grebe_http_request {
+    const char *method, *url;
+    const grebe_strings *headers; /* Whole lines. */
+    grebe_http_body body;
+    const char *authorities; /* A file of certificates, or NULL for the system's. */
+    int64_t patience_ms;     /* For which no byte may move. */
+    void *context;
+    /* Takes the place of the reply's `body` if the status is a success. May be NULL. */
+    grebe_status (*receive)(void *context, const grebe_http_reply *reply, grebe_bytes piece, grebe_error *err);
+    /* Asked now and then, and before each piece of the body is sent. A failure ends the exchange. */
+    grebe_status (*check)(void *context, grebe_error *err);
+} grebe_http_request;
+
+/* Succeeds with any whole reply. GREBE_UNAVAILABLE is a failure that another try may get past. */
+grebe_status grebe_http_send(const grebe_http_request *request, grebe_http_reply *reply, grebe_error *err);
+
+#endif

@@ -1,0 +1,419 @@
+#include "storage/s3/lease.h"
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "storage/s3/download.h"
+#include "storage/s3/lease_record.h"
+#include "storage/s3/objects.h"
+#include "storage/s3/settings.h"
+
+#include <pthread.h>
+
+/* A lease is renewed six times in its span. Changes must begin within its first two thirds, which leaves the rest for
+ * the store to carry them out. */
+#define RENEWALS 6
+#define SHORTEST_WINDOW_MS 1500 /* The store tells its time in whole seconds. */
+#define BUSY_PAUSE_MS 200
+#define MOST_SWAPS 8
+
+typedef enum standing { WANTED, HELD, IN_DOUBT, LOST } standing;
+
+struct grebe_lease {
+    grebe_lock lock;
+    grebe_s3_fence fence;
+    grebe_lease *next;
+    size_t users;
+    uint64_t number;
+    grebe_s3_location folder, object;
+    int64_t span_ms;
+    _Atomic standing standing;
+    _Atomic int64_t until_ms, clock_lead_ms;
+    _Atomic bool is_granted, has_changed_any;
+    bool made_object;
+
+    pthread_mutex_t mutex; /* Held throughout a swap, and guards the rest. */
+    grebe_lease_record record;
+    char etag[GREBE_S3_ETAG_ROOM]; /* Empty while there is no object. */
+    bool is_unsure;                /* The last swap may have taken effect, though it failed. */
+    pthread_t renewer;
+    pthread_cond_t stopped;
+    bool is_stopping;
+};
+
+/* A process has one lease on a folder at a time, so a path tells which lease a change is under. */
+static struct leases {
+    pthread_mutex_t mutex;
+    grebe_lease *first;
+    uint64_t count;
+} leases = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+/* ---- The store's clock, as its replies give it. Ours only measures the time since, and counts suspension too. */
+
+static int64_t uptime_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static int64_t store_time(const grebe_lease *l) { return uptime_ms() + l->clock_lead_ms; }
+
+static grebe_status send_and_read_clock(grebe_lease *l, const grebe_s3_request *request, grebe_s3_reply *reply,
+                                        grebe_error *err) {
+    grebe_status st = grebe_s3_send(request, reply, err);
+    int64_t date = grebe_http_header_time(&reply->http, "date");
+    if (date > store_time(l)) l->clock_lead_ms = date - uptime_ms();
+    return date <= 0 && (st == GREBE_OK || st == GREBE_NOT_FOUND) ? grebe_s3_fail_reply(request, "has no date", err)
+                                                                  : st;
+}
+
+/* ---- Reading and swapping the object, with the mutex held or before there is a second thread. */
+
+static grebe_status fail_standing(const grebe_lease *l, grebe_error *err) {
+    if (l->standing == IN_DOUBT)
+        return grebe_fail(err, GREBE_IO, "a commit to %s is left for its next writer to settle", l->folder.url);
+    return grebe_fail(err, GREBE_IO, "this writer's lease on %s ran out, and another writer has taken over",
+                      l->folder.url);
+}
+
+/* A missing object reads as free. */
+static grebe_status read_object(grebe_lease *l, grebe_lease_record *found, grebe_error *err) {
+    grebe_s3_request request = {.method = "GET", .action = "read", .at = &l->object};
+    grebe_s3_reply reply = {0};
+    grebe_status st = send_and_read_clock(l, &request, &reply, err);
+    if (st == GREBE_OK) st = grebe_s3_reply_etag(&request, &reply, l->etag, err);
+    if (st == GREBE_OK && (st = grebe_lease_record_read(grebe_buf_bytes(&reply.http.body), found, err)) != GREBE_OK)
+        grebe_error_prefix(err, "%s", l->object.url);
+    if (st == GREBE_NOT_FOUND) l->etag[0] = '\0';
+    grebe_s3_reply_free(&reply);
+    return st == GREBE_NOT_FOUND ? GREBE_OK : st;
+}
+
+/* Writes the record if the object has that ETag, or is missing where that is empty. */
+static grebe_status write_object(grebe_lease *l, const char *etag, grebe_error *err) {
+    grebe_buf text = {0};
+    grebe_s3_reply reply = {0};
+    grebe_status st = grebe_lease_record_write(&l->record, &text, err);
+    grebe_s3_request request = {
+        .method = "PUT", .action = "write", .at = &l->object, .body = grebe_http_body_of(grebe_buf_bytes(&text))};
+    request.headers[0] = etag[0] != '\0' ? (grebe_s3_pair){"if-match", etag} : (grebe_s3_pair){"if-none-match", "*"};
+    if (st == GREBE_OK) st = send_and_read_clock(l, &request, &reply, err);
+    l->is_unsure |= reply.is_unsure || st == GREBE_OK;
+    if (st == GREBE_OK) st = grebe_s3_reply_etag(&request, &reply, l->etag, err);
+    grebe_s3_reply_free(&reply);
+    grebe_buf_free(&text);
+    return st == GREBE_NOT_FOUND ? GREBE_CONFLICT : st;
+}
+
+/* Stores the record with a new end. A refusal may be due to a write of our own whose reply was lost. */
+static grebe_status swap(grebe_lease *l, int64_t until_ms, grebe_error *err) {
+    l->record.serial++;
+    l->record.until_ms = until_ms;
+    l->is_unsure = false;
+    for (size_t i = 0; i < MOST_SWAPS && l->standing != LOST; i++) {
+        grebe_status st = write_object(l, l->etag, err);
+        if (st == GREBE_CONFLICT) {
+            grebe_lease_record found = {0};
+            st = read_object(l, &found, err);
+            grebe_lease_commit_free(&found.commit);
+            if (st == GREBE_OK && strcmp(found.holder, l->record.holder) != 0) l->standing = LOST;
+            if (st == GREBE_OK && (l->standing == LOST || found.serial != l->record.serial)) continue;
+        }
+        if (st == GREBE_OK) l->until_ms = until_ms;
+        return st;
+    }
+    return l->standing == LOST
+               ? fail_standing(l, err)
+               : grebe_fail(err, GREBE_IO, "cannot write %s: the store refuses its own ETag", l->object.url);
+}
+
+/* Succeeds after the lease has run out too, as long as nobody has taken it. */
+static grebe_status renew(grebe_lease *l, grebe_error *err) { return swap(l, store_time(l) + l->span_ms, err); }
+
+static void *keep_renewing(void *argument) {
+    grebe_lease *l = argument;
+    pthread_mutex_lock(&l->mutex);
+    while (!l->is_stopping && l->standing == HELD) {
+        int64_t due = (int64_t)(grebe_clock_seconds() * 1000) + l->span_ms / RENEWALS;
+        struct timespec next = {.tv_sec = due / 1000, .tv_nsec = due % 1000 * 1000000};
+        if (pthread_cond_timedwait(&l->stopped, &l->mutex, &next) != 0 && !l->is_stopping && l->standing == HELD)
+            renew(l, NULL); /* A failure shows when the next change needs the lease. */
+    }
+    pthread_mutex_unlock(&l->mutex);
+    return NULL;
+}
+
+/* ---- The fence. */
+
+static grebe_lease *lease_of(grebe_s3_fence *fence) {
+    return (grebe_lease *)(void *)((char *)fence - offsetof(grebe_lease, fence));
+}
+
+static int64_t last_moment_to_begin(const grebe_lease *l) { return l->until_ms - l->span_ms / 3; }
+static bool has_time_left(const grebe_lease *l) {
+    return last_moment_to_begin(l) - store_time(l) >= SHORTEST_WINDOW_MS;
+}
+
+static grebe_status stay_in_time(grebe_lease *l, bool is_doubted, grebe_error *err) {
+    grebe_status st = GREBE_OK;
+    for (size_t i = 0; st == GREBE_OK && l->standing == HELD && (is_doubted || !has_time_left(l)); i++) {
+        if (i == MOST_SWAPS)
+            return grebe_fail(err, GREBE_IO,
+                              "the store is too slow for a lease this short: raise GREBE_S3_LEASE_SECONDS");
+        pthread_mutex_lock(&l->mutex);
+        if (l->standing == HELD && (is_doubted || !has_time_left(l))) st = renew(l, err);
+        pthread_mutex_unlock(&l->mutex);
+        is_doubted = false;
+    }
+    return st == GREBE_OK && l->standing != HELD ? fail_standing(l, err) : st;
+}
+
+static grebe_status permit(grebe_s3_fence *fence, bool was_late, grebe_s3_window *window, grebe_error *err) {
+    grebe_lease *l = lease_of(fence);
+    GREBE_TRY(stay_in_time(l, was_late, err));
+    l->has_changed_any = true;
+    window->now_ms = store_time(l);
+    window->end_ms = (int64_t)grebe_min((size_t)last_moment_to_begin(l),
+                                        (size_t)(window->now_ms + SHORTEST_WINDOW_MS + l->span_ms / RENEWALS));
+    /* We may have stood still just now. The store then finds the request late, and the next try asks it. */
+    if (window->now_ms > window->end_ms - 1000) window->now_ms = window->end_ms - 1000;
+    return GREBE_OK;
+}
+
+static grebe_status check(grebe_s3_fence *fence, grebe_error *err) {
+    const grebe_lease *l = lease_of(fence);
+    if (l->standing != HELD) return fail_standing(l, err);
+    return store_time(l) <= last_moment_to_begin(l)
+               ? GREBE_OK
+               : grebe_fail(err, GREBE_UNAVAILABLE, "the lease was not renewed in time");
+}
+
+/* ---- Commits. */
+
+static grebe_status add_to_hash(void *sum, grebe_path_entry entry, grebe_error *err) {
+    (void)err;
+    if (!entry.is_folder) *(uint64_t *)sum += XXH3_64bits(entry.name, strlen(entry.name));
+    return GREBE_OK;
+}
+
+/* Of the names of the files beside `at`, in any order. It has 53 bits, which every reader of JSON keeps. */
+static grebe_status hash_neighbours(const grebe_s3_location *at, int64_t *hash, grebe_error *err) {
+    grebe_s3_location folder;
+    uint64_t sum = 0;
+    GREBE_TRY(grebe_s3_locate(grebe_path_parent(at->url).text, &folder, err));
+    GREBE_TRY(grebe_s3_list(&folder, add_to_hash, &sum, err));
+    *hash = (int64_t)(sum >> 11);
+    return GREBE_OK;
+}
+
+/* Someone else may have published the same commit. GREBE_CONFLICT means that a different one has the name. */
+static grebe_status publish(grebe_lease *l, const grebe_s3_location *at, grebe_bytes bytes, grebe_error *err) {
+    grebe_error why;
+    grebe_status st = grebe_s3_put(at, grebe_http_body_of(bytes), false, &l->fence, &why);
+    if (st == GREBE_OK) return st;
+    grebe_buf found = {0};
+    if (grebe_s3_get(at, &found, NULL, NULL) == GREBE_OK)
+        st = grebe_bytes_equal(grebe_buf_bytes(&found), bytes) ? GREBE_OK : GREBE_CONFLICT;
+    else
+        st = GREBE_IO;
+    grebe_buf_free(&found);
+    return st == GREBE_OK ? st : grebe_fail(err, st, "%s", why.message);
+}
+
+/* Takes `commit`. */
+static grebe_status record(grebe_lease *l, grebe_lease_commit commit, grebe_error *err) {
+    pthread_mutex_lock(&l->mutex);
+    l->record.commit = commit;
+    l->is_unsure = false;
+    grebe_status st = l->standing == HELD ? renew(l, err) : fail_standing(l, err);
+    if (st != GREBE_OK) grebe_lease_commit_free(&l->record.commit);
+    if (st != GREBE_OK && l->is_unsure) grebe_error_prefix(err, "the commit may or may not have been recorded");
+    if (st != GREBE_OK && l->is_unsure && l->standing == HELD) l->standing = IN_DOUBT;
+    pthread_mutex_unlock(&l->mutex);
+    return st;
+}
+
+grebe_status grebe_lease_commit_file(grebe_lease *l, const grebe_s3_location *at, grebe_bytes bytes, grebe_error *err) {
+    if (l == NULL) return grebe_s3_put(at, grebe_http_body_of(bytes), false, NULL, err);
+    grebe_lease_commit commit = {0};
+    GREBE_TRY(hash_neighbours(at, &commit.beside, err));
+    grebe_buf_bytes_append(&commit.content, bytes);
+    if (commit.content.failed || (commit.name = grebe_strdup(at->url + strlen(l->folder.url) + 1)) == NULL) {
+        grebe_lease_commit_free(&commit);
+        return grebe_fail_memory(err);
+    }
+    GREBE_TRY(record(l, commit, err));
+    grebe_status st = publish(l, at, bytes, err);
+    pthread_mutex_lock(&l->mutex);
+    if (st != GREBE_IO) grebe_lease_commit_free(&l->record.commit); /* The next swap drops it from the object. */
+    if (st == GREBE_IO && l->standing == HELD) l->standing = IN_DOUBT;
+    pthread_mutex_unlock(&l->mutex);
+    if (st == GREBE_IO) grebe_error_prefix(err, "the commit is recorded, and is left for the next writer to publish");
+    return st;
+}
+
+/* Files that came or went since are the commit itself, or the work of a writer that knows nothing of the lease and may
+ * have rolled the write back. The record is dropped at once, or it could bring back a commit that we go on to undo. */
+static grebe_status settle_inherited(grebe_lease *l, grebe_error *err) {
+    grebe_lease_commit *commit = &l->record.commit;
+    if (commit->name == NULL) return GREBE_OK;
+    grebe_s3_location at;
+    int64_t beside = 0;
+    GREBE_TRY(grebe_s3_locate(grebe_path_join(l->folder.url, commit->name).text, &at, err));
+    GREBE_TRY(hash_neighbours(&at, &beside, err));
+    if (beside == commit->beside) GREBE_TRY(publish(l, &at, grebe_buf_bytes(&commit->content), err));
+    grebe_lease_commit_free(commit);
+    return renew(l, err);
+}
+
+/* ---- Taking and releasing. */
+
+static grebe_status refuse_store(const grebe_lease *l, const char *header, grebe_error *err) {
+    return grebe_fail(
+        err, GREBE_UNSUPPORTED,
+        "cannot write to %s: the store does not honour conditional writes (%s), without which two writers "
+        "could overwrite each other",
+        l->folder.url, header);
+}
+
+/* Each is a write of what the object already holds, on a condition that is false. */
+static grebe_status probe_conditions(grebe_lease *l, grebe_error *err) {
+    static const grebe_s3_pair probes[] = {{"If-None-Match", ""}, {"If-Match", "\"00000000000000000000000000000000\""}};
+    for (size_t i = 0; i < GREBE_COUNT(probes); i++) {
+        grebe_error why;
+        grebe_status st = write_object(l, probes[i].value, &why);
+        if (st == GREBE_OK || st == GREBE_UNSUPPORTED) return refuse_store(l, probes[i].name, err);
+        if (st != GREBE_CONFLICT) return grebe_fail(err, st, "%s", why.message);
+    }
+    return GREBE_OK;
+}
+
+/* Succeeds without granting the lease if another has it. */
+static grebe_status acquire(grebe_lease *l, grebe_error *err) {
+    grebe_s3_settings settings = {0};
+    grebe_status st = grebe_s3_settings_load(&settings, err);
+    l->span_ms = settings.lease_seconds * 1000;
+    grebe_s3_settings_free(&settings);
+    if (st == GREBE_OK) st = read_object(l, &l->record, err);
+    if (st != GREBE_OK || l->record.until_ms >= store_time(l)) return st;
+    GREBE_TRY(grebe_uuid_random(l->record.holder, err));
+    l->record.serial = 0;
+    l->made_object = l->etag[0] == '\0';
+    grebe_error why;
+    st = renew(l, &why);
+    if (l->standing == LOST) return GREBE_OK;
+    if (st == GREBE_UNSUPPORTED) return refuse_store(l, l->made_object ? "If-None-Match" : "If-Match", err);
+    if (st != GREBE_OK) return grebe_fail(err, st, "%s", why.message);
+    l->standing = HELD;
+    GREBE_TRY(probe_conditions(l, err));
+    GREBE_TRY(settle_inherited(l, err));
+    l->is_granted = pthread_create(&l->renewer, NULL, keep_renewing, l) == 0;
+    return l->is_granted ? GREBE_OK : grebe_fail(err, GREBE_NO_MEMORY, "cannot start a thread");
+}
+
+/* The object stays, since some stores let a swap of a missing one succeed, which would give a lost lease back. But no
+ * lease came before the one that made it. If the store is out of reach, the lease runs out by itself. */
+static void give_up(grebe_lease *l) {
+    pthread_mutex_lock(&l->mutex);
+    l->is_stopping = true;
+    pthread_cond_signal(&l->stopped);
+    pthread_mutex_unlock(&l->mutex);
+    if (l->is_granted) pthread_join(l->renewer, NULL);
+    bool removes = l->standing == HELD && l->made_object && !l->has_changed_any;
+    if (removes) grebe_s3_remove(&l->object, &l->fence, NULL);
+    pthread_mutex_lock(&l->mutex);
+    if (!removes && (l->standing == HELD || l->standing == IN_DOUBT)) swap(l, 0, NULL);
+    l->standing = LOST;
+    pthread_mutex_unlock(&l->mutex);
+}
+
+static void release(grebe_lock *lock) {
+    grebe_lease *l = (grebe_lease *)lock;
+    give_up(l);
+    grebe_download_end_trust(l->number);
+    pthread_mutex_lock(&leases.mutex);
+    grebe_lease **at = &leases.first;
+    while (*at != l) at = &(*at)->next;
+    *at = l->next;
+    pthread_mutex_unlock(&leases.mutex);
+    grebe_lease_return(l);
+}
+
+static void leave_leases_to_parent(void) {
+    leases = (struct leases){.mutex = PTHREAD_MUTEX_INITIALIZER, .count = leases.count};
+}
+
+static void prepare_for_forks(void) { pthread_atfork(NULL, NULL, leave_leases_to_parent); }
+
+static bool enlist(grebe_lease *l) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, prepare_for_forks);
+    pthread_mutex_lock(&leases.mutex);
+    const grebe_lease *same = leases.first;
+    while (same != NULL && strcmp(same->folder.url, l->folder.url) != 0) same = same->next;
+    if (same == NULL) {
+        l->number = ++leases.count;
+        l->next = leases.first;
+        leases.first = l;
+    }
+    pthread_mutex_unlock(&leases.mutex);
+    return same == NULL;
+}
+
+grebe_status grebe_lease_try(const char *folder, const char *name, grebe_lock **lock, grebe_error *err) {
+    grebe_lease *l = grebe_calloc(1, sizeof *l);
+    if (l == NULL) return grebe_fail_memory(err);
+    l->lock.release = release;
+    l->fence = (grebe_s3_fence){permit, check};
+    l->users = 1;
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&l->stopped, &steady);
+    pthread_mutex_init(&l->mutex, NULL);
+    grebe_status st = grebe_s3_locate(folder, &l->folder, err);
+    if (st == GREBE_OK) st = grebe_s3_locate(grebe_path_join(folder, name).text, &l->object, err);
+    if (st != GREBE_OK || !enlist(l)) {
+        grebe_lease_return(l);
+        return st;
+    }
+    st = acquire(l, err);
+    if (st == GREBE_OK && l->is_granted) {
+        *lock = &l->lock;
+        return GREBE_OK;
+    }
+    release(&l->lock);
+    if (st == GREBE_OK) grebe_clock_sleep(BUSY_PAUSE_MS); /* Each look costs a request. */
+    return st;
+}
+
+grebe_lease *grebe_lease_borrow(const grebe_s3_location *at) {
+    grebe_lease *best = NULL;
+    pthread_mutex_lock(&leases.mutex);
+    for (grebe_lease *l = leases.first; l != NULL; l = l->next) {
+        bool covers = grebe_s3_is_within(at, &l->folder);
+        if (covers && l->is_granted && (best == NULL || strlen(l->folder.url) > strlen(best->folder.url))) best = l;
+    }
+    if (best != NULL) best->users++;
+    pthread_mutex_unlock(&leases.mutex);
+    return best;
+}
+
+void grebe_lease_return(grebe_lease *l) {
+    if (l == NULL) return;
+    pthread_mutex_lock(&leases.mutex);
+    bool was_last = --l->users == 0;
+    pthread_mutex_unlock(&leases.mutex);
+    if (!was_last) return;
+    grebe_lease_commit_free(&l->record.commit);
+    pthread_cond_destroy(&l->stopped);
+    pthread_mutex_destroy(&l->mutex);
+    free(l);
+}
+
+grebe_s3_fence *grebe_lease_fence(grebe_lease *l) { return l == NULL ? NULL : &l->fence; }
+
+uint64_t grebe_lease_number(const grebe_lease *l) { return l == NULL ? 0 : l->number; }
+
+grebe_status grebe_lease_confirm(grebe_lease *l, grebe_error *err) {
+    return l == NULL ? GREBE_OK : stay_in_time(l, true, err);
+}

@@ -1,0 +1,30 @@
+/* The lock on a folder of an object store: an object that changes only by compare-and-swap, and that a thread renews.
+ * docs/s3.md tells why a holder that stands still past its end can do no harm. */
+#ifndef GREBE_STORAGE_S3_LEASE_H
+#define GREBE_STORAGE_S3_LEASE_H
+
+#include "storage/backend.h"
+#include "storage/s3/request.h"
+
+typedef struct grebe_lease grebe_lease;
+
+/* As grebe_lock_try. First publishes the commit that an earlier holder recorded, and refuses a store that ignores
+ * conditions. */
+grebe_status grebe_lease_try(const char *folder, const char *name, grebe_lock **lock, grebe_error *err);
+
+/* The lease that this process took on `at` or a folder above it, even if it has been lost since; or NULL. Each of the
+ * functions after it accepts NULL. */
+grebe_lease *grebe_lease_borrow(const grebe_s3_location *at);
+void grebe_lease_return(grebe_lease *lease);
+/* For every change within the folder. */
+grebe_s3_fence *grebe_lease_fence(grebe_lease *lease);
+/* Tells this process's leases apart. 0 for none. */
+uint64_t grebe_lease_number(const grebe_lease *lease);
+/* Asks the store. */
+grebe_status grebe_lease_confirm(grebe_lease *lease, grebe_error *err);
+/* Makes a new object, by way of the lease. If the outcome is in doubt it fails with GREBE_IO, and so does every later
+ * change under the lease, since the next holder may publish the object. */
+grebe_status grebe_lease_commit_file(grebe_lease *lease, const grebe_s3_location *at, grebe_bytes bytes,
+                                     grebe_error *err);
+
+#endif

@@ -1,0 +1,164 @@
+#include "storage/s3/request.h"
+
+#include "base/clock.h"
+#include "storage/s3/sign.h"
+#include "storage/s3/xml.h"
+
+#include <inttypes.h>
+
+#define FIRST_PAUSE_MS 100
+#define LONGEST_PAUSE_MS 10000
+#define LARGEST_OBJECT ((uint64_t)1 << 46)
+
+typedef struct sending {
+    const grebe_s3_request *request;
+    grebe_s3_reply *reply;
+    int64_t attempts; /* That are allowed. */
+    bool was_late;
+} sending;
+
+static grebe_status check(void *context, grebe_error *err) {
+    const grebe_s3_request *r = ((sending *)context)->request;
+    if (r->fence != NULL) GREBE_TRY(r->fence->check(r->fence, err));
+    return r->check == NULL ? GREBE_OK : r->check(r->context, err);
+}
+
+static grebe_status receive(void *context, const grebe_http_reply *reply, grebe_bytes piece, grebe_error *err) {
+    const grebe_s3_request *r = ((sending *)context)->request;
+    return r->receive(r->context, reply, piece, err);
+}
+
+static grebe_status classify(long status, grebe_bytes code) {
+    static const char *const passing[] = {"RequestTimeout",   "ConditionalRequestConflict",
+                                          "OperationAborted", "IncompleteBody",
+                                          "BadDigest",        "XAmzContentSHA256Mismatch"};
+    for (size_t i = 0; i < GREBE_COUNT(passing); i++)
+        if (grebe_bytes_is(code, passing[i])) return GREBE_UNAVAILABLE;
+    if (status == 404) return grebe_bytes_is(code, "NoSuchBucket") ? GREBE_IO : GREBE_NOT_FOUND;
+    if (status == 412 || grebe_bytes_is(code, "PreconditionFailed")) return GREBE_CONFLICT;
+    if (status == 501) return GREBE_UNSUPPORTED;
+    return status >= 500 || status == 408 || status == 429 || status / 100 == 2 ? GREBE_UNAVAILABLE : GREBE_IO;
+}
+
+/* Only the code and the message are shown: the rest of a refusal may repeat the request, session token and all. */
+static grebe_status explain(const grebe_http_reply *reply, const grebe_s3_settings *settings, grebe_error *err) {
+    grebe_bytes code = grebe_xml_find(grebe_buf_bytes(&reply->body), "Code");
+    grebe_bytes region = grebe_xml_find(grebe_buf_bytes(&reply->body), "Region");
+    if (region.size == 0) region = grebe_bytes_of(grebe_http_header(reply, "x-amz-bucket-region"));
+    bool is_elsewhere = (reply->status / 100 == 3 || reply->status == 400) && region.size > 0 &&
+                        !grebe_bytes_is(region, settings->region);
+    if (is_elsewhere)
+        return grebe_fail(err, GREBE_IO, "the bucket is not in %s: set AWS_REGION=%.*s", settings->region,
+                          GREBE_QUOTE(region));
+    grebe_buf text = {0};
+    const char *message = grebe_xml_text(grebe_xml_find(grebe_buf_bytes(&reply->body), "Message"), false, &text);
+    if (message == NULL || strstr(message, settings->key_id) != NULL ||
+        (settings->session_token != NULL && strstr(message, settings->session_token) != NULL))
+        message = "";
+    grebe_status st = classify(reply->status, code);
+    grebe_error_set(err, st, "%s %ld%s%.*s%s%.200s",
+                    reply->status / 100 == 2 ? "the store's reply is not S3's: HTTP" : "the store answered",
+                    reply->status, code.size > 0 ? " " : "", GREBE_QUOTE(code), message[0] != '\0' ? ": " : "",
+                    message);
+    grebe_buf_free(&text);
+    return st;
+}
+
+static grebe_status judge(sending *s, const grebe_s3_settings *settings, grebe_s3_window window, grebe_error *err) {
+    const grebe_http_reply *reply = &s->reply->http;
+    const char *result = s->request->result;
+    if (reply->status == 304 ||
+        (reply->status / 100 == 2 && (result == NULL || grebe_xml_has(grebe_buf_bytes(&reply->body), result))))
+        return GREBE_OK;
+    s->was_late = s->request->fence != NULL && (reply->status == 400 || reply->status == 403) &&
+                  grebe_http_header_time(reply, "date") / 1000 >= window.end_ms / 1000;
+    return s->was_late ? grebe_fail(err, GREBE_UNAVAILABLE, "the request expired on its way")
+                       : explain(reply, settings, err);
+}
+
+/* A gateway that gives up has not stopped the store behind it. */
+static bool may_still_act(const grebe_http_reply *reply) {
+    return reply->was_sent && (reply->status < 200 || reply->status == 502 || reply->status == 504);
+}
+
+static grebe_status try_once(sending *s, grebe_s3_settings *settings, grebe_s3_signed *out, grebe_error *err) {
+    const grebe_s3_request *r = s->request;
+    grebe_http_reply *reply = &s->reply->http;
+    grebe_s3_window window = {.now_ms = grebe_clock_ms()};
+    GREBE_TRY(grebe_s3_settings_load(settings, err));
+    s->attempts = settings->attempts;
+    if (r->fence != NULL) GREBE_TRY(r->fence->permit(r->fence, s->was_late, &window, err));
+    s->was_late = false;
+    /* A store that counts whole seconds accepts the request throughout its last one. */
+    double expiry =
+        grebe_clock_seconds() + (double)(window.end_ms - window.end_ms % 1000 + 1000 - window.now_ms) / 1000;
+    GREBE_TRY(grebe_s3_sign(r, settings, window, out, err));
+    grebe_http_request http = {.method = r->method,
+                               .url = (const char *)out->url.data,
+                               .headers = &out->headers,
+                               .body = r->body,
+                               .authorities = settings->authorities,
+                               .patience_ms = settings->timeout_seconds * 1000,
+                               .context = s,
+                               .receive = r->receive != NULL ? receive : NULL,
+                               .check = check};
+    grebe_status st = grebe_http_send(&http, reply, err);
+    if (st == GREBE_UNAVAILABLE) grebe_error_prefix(err, "%.*s", GREBE_QUOTE(out->host));
+    if (st == GREBE_OK) st = judge(s, settings, window, err);
+    s->reply->is_unsure |= st != GREBE_OK && reply->was_sent && reply->status / 100 != 3 && reply->status / 100 != 4;
+    while (r->fence != NULL && may_still_act(reply) && grebe_clock_seconds() < expiry) grebe_clock_sleep(50);
+    return st;
+}
+
+/* Doubles each time, and varies so that clients which failed together do not return together. */
+static void pause_after(int64_t attempts) {
+    int64_t most = (int64_t)grebe_min((size_t)FIRST_PAUSE_MS << grebe_min((size_t)attempts - 1, 16), LONGEST_PAUSE_MS);
+    grebe_clock_sleep(most / 2 + (int64_t)(grebe_clock_seconds() * 1e6) % (most / 2));
+}
+
+grebe_status grebe_s3_send(const grebe_s3_request *request, grebe_s3_reply *reply, grebe_error *err) {
+    grebe_s3_reply unwanted = {0};
+    sending s = {.request = request, .reply = reply != NULL ? reply : &unwanted};
+    grebe_status st = GREBE_UNAVAILABLE;
+    grebe_error why = {0};
+    int64_t attempts = 0;
+    while (st == GREBE_UNAVAILABLE && (attempts == 0 || attempts < s.attempts)) {
+        grebe_s3_settings settings = {0};
+        grebe_s3_signed out = {0};
+        if (attempts > 0) pause_after(attempts);
+        grebe_s3_reply_free(s.reply);
+        st = try_once(&s, &settings, &out, &why);
+        attempts++;
+        grebe_s3_signed_free(&out);
+        grebe_s3_settings_free(&settings);
+    }
+    grebe_s3_reply_free(&unwanted);
+    if (st == GREBE_UNAVAILABLE)
+        return grebe_fail(err, GREBE_IO, "cannot %s %s, in %" PRId64 " %s: %s", request->action, request->at->url,
+                          attempts, attempts == 1 ? "try" : "tries", why.message);
+    return st == GREBE_OK ? st
+                          : grebe_fail(err, st, "cannot %s %s: %s", request->action, request->at->url, why.message);
+}
+
+grebe_status grebe_s3_fail_reply(const grebe_s3_request *request, const char *problem, grebe_error *err) {
+    return grebe_fail(err, GREBE_IO, "cannot %s %s: the store's reply %s", request->action, request->at->url, problem);
+}
+
+grebe_status grebe_s3_reply_etag(const grebe_s3_request *request, const grebe_s3_reply *reply,
+                                 char etag[GREBE_S3_ETAG_ROOM], grebe_error *err) {
+    const char *given = grebe_http_header(&reply->http, "etag");
+    size_t size = strcspn(given, "\r\n");
+    if (size == 0 || size >= GREBE_S3_ETAG_ROOM || given[size] != '\0')
+        return grebe_s3_fail_reply(request, "has no ETag", err);
+    memcpy(etag, given, size + 1);
+    return GREBE_OK;
+}
+
+bool grebe_s3_parse_size(grebe_bytes text, uint64_t *size) {
+    *size = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        if (text.data[i] < '0' || text.data[i] > '9' || *size > LARGEST_OBJECT) return false;
+        *size = *size * 10 + (text.data[i] - '0');
+    }
+    return text.size > 0 && *size <= LARGEST_OBJECT;
+}

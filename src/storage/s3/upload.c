@@ -1,0 +1,181 @@
+#include "storage/s3/upload.h"
+
+#include "storage/s3/download.h"
+#include "storage/s3/lease.h"
+#include "storage/s3/objects.h"
+#include "storage/s3/xml.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+#define PART_SIZE (16 * GREBE_MIB)
+/* An object has at most 10,000 parts, so the second half of them are larger. */
+#define SMALL_PARTS 5000
+#define LARGE_PART_SIZE (1024 * GREBE_MIB)
+#define PARTS_AT_ONCE 5
+
+typedef struct upload upload;
+
+typedef struct part {
+    upload *upload;
+    size_t number; /* From 1. 0 unless it has been sent off, and its outcome not yet collected. */
+    grebe_http_body body;
+    pthread_t thread;
+    bool has_thread;
+    grebe_status status;
+    grebe_error failure;
+    char etag[GREBE_S3_ETAG_ROOM];
+} part;
+
+struct upload {
+    grebe_sink sink;
+    grebe_s3_location at;
+    grebe_lease *lease;
+    bool replaces, is_there, is_finished;
+    _Atomic bool is_abandoned;
+    char stamp[GREBE_UUID_LENGTH + 1];
+    grebe_buf id;    /* Terminated. Empty until there is a second part. */
+    grebe_buf parts; /* The body of the request that completes it. */
+    size_t sent;
+    part ring[PARTS_AT_ONCE];
+};
+
+static grebe_status begin_parts(upload *u, grebe_error *err) {
+    GREBE_TRY(grebe_uuid_random(u->stamp, err));
+    grebe_s3_request request = {.method = "POST",
+                                .action = "write",
+                                .at = &u->at,
+                                .query = {{"uploads", ""}},
+                                .headers = {{GREBE_S3_STAMP, u->stamp}},
+                                .result = "UploadId"};
+    grebe_s3_reply reply = {0};
+    grebe_status st = grebe_s3_send(&request, &reply, err);
+    if (st == GREBE_OK &&
+        (grebe_xml_text(grebe_xml_find(grebe_buf_bytes(&reply.http.body), "UploadId"), false, &u->id) == NULL ||
+         u->id.size == 0)) {
+        st = u->id.failed ? grebe_fail_memory(err) : grebe_s3_fail_reply(&request, "names no upload", err);
+        u->id.size = 0;
+    }
+    grebe_s3_reply_free(&reply);
+    grebe_buf_text(&u->parts, "<CompleteMultipartUpload>");
+    return st;
+}
+
+static grebe_status check_wanted(void *context, grebe_error *err) {
+    return ((upload *)context)->is_abandoned ? grebe_fail(err, GREBE_CANCELLED, "it was given up") : GREBE_OK;
+}
+
+/* A part needs no fence: nobody sees it. */
+static void *send_part(void *argument) {
+    part *p = argument;
+    char number[24];
+    snprintf(number, sizeof number, "%zu", p->number);
+    grebe_s3_request request = {.method = "PUT",
+                                .action = "write",
+                                .at = &p->upload->at,
+                                .query = {{"partNumber", number}, {"uploadId", (const char *)p->upload->id.data}},
+                                .body = p->body,
+                                .context = p->upload,
+                                .check = check_wanted};
+    grebe_s3_reply reply = {0};
+    p->status = grebe_s3_send(&request, &reply, &p->failure);
+    if (p->status == GREBE_OK) p->status = grebe_s3_reply_etag(&request, &reply, p->etag, &p->failure);
+    grebe_s3_reply_free(&reply);
+    return NULL;
+}
+
+/* Waits for a part, if the slot has one, and leaves the slot empty. */
+static grebe_status collect(upload *u, part *p, grebe_error *err) {
+    if (p->has_thread) pthread_join(p->thread, NULL);
+    grebe_status st = p->status == GREBE_OK ? GREBE_OK : grebe_fail(err, p->status, "%s", p->failure.message);
+    if (st == GREBE_OK && p->number > 0) {
+        grebe_buf_printf(&u->parts, "<Part><PartNumber>%zu</PartNumber><ETag>", p->number);
+        grebe_xml_append_escaped(p->etag, &u->parts);
+        grebe_buf_text(&u->parts, "</ETag></Part>");
+    }
+    grebe_file_close(p->body.file);
+    *p = (part){0};
+    return st;
+}
+
+static part *filling(upload *u) { return &u->ring[u->sent % PARTS_AT_ONCE]; }
+
+static grebe_status send_off(upload *u, grebe_error *err) {
+    if (u->sent == 0) GREBE_TRY(begin_parts(u, err));
+    part *p = filling(u);
+    p->upload = u;
+    p->number = ++u->sent;
+    p->has_thread = pthread_create(&p->thread, NULL, send_part, p) == 0;
+    if (!p->has_thread) send_part(p);
+    return collect(u, filling(u), err);
+}
+
+static grebe_status complete(upload *u, grebe_error *err) {
+    if (filling(u)->body.size > 0) GREBE_TRY(send_off(u, err));
+    for (size_t i = 0; i < PARTS_AT_ONCE; i++) GREBE_TRY(collect(u, &u->ring[(u->sent + i) % PARTS_AT_ONCE], err));
+    grebe_buf_text(&u->parts, "</CompleteMultipartUpload>");
+    GREBE_TRY(grebe_buf_status(&u->parts, err));
+    grebe_s3_request request = {.method = "POST",
+                                .action = "write",
+                                .at = &u->at,
+                                .query = {{"uploadId", (const char *)u->id.data}},
+                                .headers = {{"if-none-match", u->replaces ? NULL : "*"}},
+                                .body = grebe_http_body_of(grebe_buf_bytes(&u->parts)),
+                                .result = "CompleteMultipartUploadResult",
+                                .fence = grebe_lease_fence(u->lease)};
+    return grebe_s3_send_stamped(&request, u->stamp, err);
+}
+
+static grebe_status write_block(grebe_sink *self, grebe_bytes block, bool is_last, grebe_error *err) {
+    upload *u = (upload *)self;
+    grebe_http_body *body = &filling(u)->body;
+    bool is_only = is_last && u->sent == 0 && body->size == 0;
+    if (!is_only && block.size > 0) {
+        if (body->file == NULL) GREBE_TRY(grebe_file_scratch(NULL, &body->file, err));
+        GREBE_TRY(grebe_file_write(body->file, body->size, block, err));
+        body->size += block.size;
+    }
+    if (!is_last)
+        return body->size < (u->sent < SMALL_PARTS ? PART_SIZE : LARGE_PART_SIZE) ? GREBE_OK : send_off(u, err);
+    grebe_status st = u->sent > 0 ? complete(u, err)
+                                  : grebe_s3_put(&u->at, is_only ? grebe_http_body_of(block) : *body, u->replaces,
+                                                 grebe_lease_fence(u->lease), err);
+    grebe_download_forget(&u->at);
+    u->is_there = st == GREBE_OK;
+    return st;
+}
+
+static grebe_status finish(grebe_sink *self, grebe_error *err) {
+    (void)err;
+    ((upload *)self)->is_finished = true;
+    return GREBE_OK;
+}
+
+static void close_upload(grebe_sink *self) {
+    upload *u = (upload *)self;
+    u->is_abandoned = true;
+    for (size_t i = 0; i < PARTS_AT_ONCE; i++) collect(u, &u->ring[i], NULL);
+    if (u->id.size > 0 && !u->is_there)
+        grebe_s3_send(
+            &(grebe_s3_request){
+                .method = "DELETE", .action = "abort", .at = &u->at, .query = {{"uploadId", (const char *)u->id.data}}},
+            NULL, NULL);
+    if (u->is_there && !u->is_finished && !u->replaces) grebe_s3_remove(&u->at, grebe_lease_fence(u->lease), NULL);
+    grebe_lease_return(u->lease);
+    grebe_buf_free(&u->id);
+    grebe_buf_free(&u->parts);
+    free(u);
+}
+
+grebe_status grebe_upload_open(const char *path, bool replaces, grebe_sink **sink, grebe_error *err) {
+    grebe_s3_location at;
+    GREBE_TRY(grebe_s3_locate_object(path, &at, err));
+    upload *u = grebe_calloc(1, sizeof *u);
+    if (u == NULL) return grebe_fail_memory(err);
+    u->sink = (grebe_sink){write_block, finish, close_upload};
+    u->at = at;
+    u->lease = grebe_lease_borrow(&at);
+    u->replaces = replaces;
+    *sink = &u->sink;
+    return GREBE_OK;
+}

@@ -1,0 +1,10 @@
+/* An object being written. It appears whole, with its last block. A large one goes in parts, several at a time, which
+ * wait in scratch files and so take no memory. */
+#ifndef GREBE_STORAGE_S3_UPLOAD_H
+#define GREBE_STORAGE_S3_UPLOAD_H
+
+#include "storage/backend.h"
+
+grebe_status grebe_upload_open(const char *path, bool replaces, grebe_sink **sink, grebe_error *err);
+
+#endif
