@@ -110,7 +110,8 @@ static grebe_status try_folder(const char *folder, const char *name, grebe_plugi
     return info.exists && plugin->ops == NULL ? load_library(path.text, plugin, err) : GREBE_OK;
 }
 
-/* Grebe's own plug-in folders: those of GREBE_PLUGIN_PATH, then `plugins` beside the library. */
+/* Grebe's own plug-in folders: those of GREBE_PLUGIN_PATH, then those beside the library, as it is installed and as it
+ * is built. */
 static grebe_status search_folders(const char *name, grebe_plugin *plugin, grebe_error *err) {
     const char *list = getenv("GREBE_PLUGIN_PATH");
     for (size_t size = 0; list != NULL && *list != '\0'; list += size + (list[size] == ':')) {
@@ -121,7 +122,9 @@ static grebe_status search_folders(const char *name, grebe_plugin *plugin, grebe
     }
     Dl_info own;
     if (dladdr(&grebe_record_index, &own) == 0) return GREBE_OK;
-    return try_folder(grebe_path_join(grebe_path_parent(own.dli_fname).text, "plugins").text, name, plugin, err);
+    grebe_path beside = grebe_path_parent(own.dli_fname);
+    GREBE_TRY(try_folder(grebe_path_join(beside.text, "grebe-plugins").text, name, plugin, err));
+    return try_folder(grebe_path_join(beside.text, "plugins").text, name, plugin, err);
 }
 
 static grebe_status find_ops(const char *kind, const grebe_options *given, grebe_plugin *plugin, grebe_error *err) {
