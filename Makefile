@@ -43,11 +43,12 @@ test:
 # get only the tests in which they differ most.
 some_tests = $(if $(GREBE_THOROUGH),tests/interop,$(patsubst %,tests/interop/test_%.py,$(1)))
 interop: all
-	@scripts/setup.sh test spark hbase $(addprefix hudi-,$(HUDI_RELEASES))
+	@scripts/setup.sh test spark hbase s3 hadoop-aws $(addprefix hudi-,$(HUDI_RELEASES))
 	GREBE_HUDI_RELEASE=0.15.0 "$(PYTHON)" -m pytest $(call some_tests,taking_turns logs bloom_filters) $(ARGS)
 	GREBE_HUDI_RELEASE=1.0.2 "$(PYTHON)" -m pytest $(call some_tests,taking_turns) $(ARGS)
 	GREBE_HUDI_RELEASE=1.1.1 "$(PYTHON)" -m pytest tests/interop $(ARGS)
 	"$(PYTHON)" -m pytest tests/hbase $(ARGS)
+	"$(PYTHON)" -m pytest tests/s3 $(ARGS)
 
 # Builds and installs from copies of the sources, and needs no build here.
 test-installs:

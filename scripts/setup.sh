@@ -2,7 +2,7 @@
 # Installs whatever the named parts still lack, saying so first.
 # System packages come from apt. All else goes under GREBE_CACHE, which may be deleted at any time.
 #
-# usage: setup.sh build|python|test|installs|lint|fuzz|spark|hudi-RELEASE|hbase|delta-rs|lance|hudi-rs ...
+# usage: setup.sh build|python|test|installs|lint|fuzz|spark|hudi-RELEASE|hbase|s3|hadoop-aws|delta-rs|lance|hudi-rs ...
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -78,18 +78,31 @@ java_runtime() {
     apt_packages openjdk-17-jdk-headless || apt_packages default-jdk-headless
 }
 
-hudi_bundle() {
-    local name=hudi-spark3.5-bundle_2.12 partial
-    [ -f "$cache/jars/$name-$1.jar" ] && return
+# Fetches version $3 of the artifact $1:$2, without what it depends on.
+maven_jar() {
+    local partial
+    [ -f "$cache/jars/$2-$3.jar" ] && return
     java_runtime
     apt_command mvn maven
-    say "fetching Hudi $1 with Maven into $cache/jars"
+    say "fetching $2 $3 with Maven into $cache/jars"
     mkdir -p "$cache/jars"
     partial=$(mktemp -d "$cache/jars/partial.XXXXXX")
-    (cd "$partial" && mvn --quiet --batch-mode "$dependency_plugin:copy" \
-        "-Dartifact=org.apache.hudi:$name:$1" "-DoutputDirectory=$partial")
-    mv "$partial/$name-$1.jar" "$cache/jars/"
+    (cd "$partial" && mvn --quiet --batch-mode "$dependency_plugin:copy" "-Dartifact=$1:$2:$3" "-DoutputDirectory=$partial")
+    mv "$partial/$2-$3.jar" "$cache/jars/"
     rm -rf "$partial"
+}
+
+# Debian has no S3 server that honours conditional writes.
+s3_server() {
+    local package=minio-server=2025.01.20.14.49.07
+    compgen -G "$cache/minio/conda-meta/${package/=/-}-*.json" >/dev/null && return
+    has micromamba || {
+        say "the S3 server comes from conda-forge: install micromamba first, as https://mamba.readthedocs.io describes"
+        exit 1
+    }
+    say "installing with micromamba into $cache/minio: $package"
+    rm -rf "$cache/minio"
+    micromamba create --quiet --yes --prefix "$cache/minio" --override-channels --channel conda-forge "$package" >&2
 }
 
 # HBase with all that it needs, ZooKeeper included. The copy of the list tells whether that has changed since.
@@ -129,6 +142,7 @@ for part in "$@"; do
         apt_packages libc6-dev libzstd-dev libsnappy-dev liblz4-dev libbrotli-dev libdeflate-dev libxxhash-dev \
             zlib1g-dev libjansson-dev tzdata libhiredis-dev libssl-dev libmariadb-dev libsqlite3-dev \
             libprotobuf-c-dev protobuf-c-compiler libzookeeper-mt-dev
+        pkg-config --exists libcurl || apt_packages libcurl4-openssl-dev
         python_headers
         ;;
     python) apt_command python3 python3 ;;
@@ -159,8 +173,16 @@ for part in "$@"; do
         ;;
     delta-rs | lance) python_packages "$part" ;;
     hbase) hbase_jars ;;
+    s3)
+        s3_server
+        python_packages s3
+        ;;
+    hadoop-aws) # The releases that go with Spark's own Hadoop.
+        maven_jar org.apache.hadoop hadoop-aws 3.3.4
+        maven_jar com.amazonaws aws-java-sdk-bundle 1.12.262
+        ;;
     hudi-rs) hudi_rs_driver ;;
-    hudi-[0-9]*) hudi_bundle "${part#hudi-}" ;;
+    hudi-[0-9]*) maven_jar org.apache.hudi hudi-spark3.5-bundle_2.12 "${part#hudi-}" ;;
     *)
         say "unknown part: $part"
         exit 2

@@ -1,6 +1,6 @@
 #include "storage/s3/http.h"
 
-#if !defined(GREBE_WITHOUT_CURL) && __has_include(<curl/curl.h>)
+#ifdef GREBE_HAS_CURL
 
 #include "base/clock.h"
 #include "storage/s3/library.h"
