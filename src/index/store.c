@@ -1,6 +1,7 @@
 #include "index/store.h"
 
 #include "base/clock.h"
+#include "storage/lock.h"
 
 #include <libdeflate.h>
 
@@ -74,6 +75,12 @@ grebe_status grebe_store_read_mark(grebe_store *store, grebe_error *err) {
     return grebe_mark_decode(&stored, &store->mark, err);
 }
 
+/* A writer that has lost its lock can still reach a store outside the table. It must not replace a token of the next
+ * writer's, nor send changes under one that the next writer may not have seen. */
+static grebe_status confirm_turn(const grebe_store *store, grebe_error *err) {
+    return grebe_store_is(store, GREBE_INDEX_EXTERNAL) ? grebe_lock_confirm(store->snapshot->base, err) : GREBE_OK;
+}
+
 grebe_status grebe_store_write_mark(grebe_store *store, grebe_mark_state state, const grebe_point *at,
                                     const grebe_point *target, grebe_error *err) {
     grebe_mark mark = {.token = grebe_max(store->mark.token + 1, (uint64_t)grebe_clock_ms()),
@@ -89,11 +96,12 @@ grebe_status grebe_store_write_mark(grebe_store *store, grebe_mark_state state, 
     memcpy(mark.table_id, store->snapshot->config.id, sizeof mark.table_id);
     grebe_index_mark stored;
     GREBE_TRY(grebe_mark_encode(&mark, &stored, err));
+    GREBE_TRY(confirm_turn(store, err));
     double started = grebe_clock_seconds();
     GREBE_TRY(CALL(store, err, set_mark, store->mark.token, &stored));
     store->update_seconds += grebe_clock_seconds() - started;
     store->mark = mark;
-    return GREBE_OK;
+    return state == GREBE_MARK_CLEAN ? GREBE_OK : confirm_turn(store, err);
 }
 
 bool grebe_store_owns_mark(const grebe_store *store) {

@@ -33,6 +33,7 @@ struct grebe_lock {
 
 typedef struct grebe_backend {
     size_t overlap; /* How many operations are worth waiting for at once. */
+    bool files_appear_whole;
 
     grebe_status (*canonical)(const char *path, grebe_path *canonical, grebe_error *err);
     grebe_status (*stat)(const char *path, grebe_path_info *info, grebe_error *err);

@@ -108,6 +108,8 @@ grebe_status grebe_path_publish(const char *path, const char *temporary, grebe_b
     return grebe_backend_of(path)->publish(path, temporary, bytes, flags, err);
 }
 
+bool grebe_path_appears_whole(const char *path) { return grebe_backend_of(path)->files_appear_whole; }
+
 grebe_status grebe_path_move(const char *from, const char *to, grebe_error *err) {
     return grebe_backend_of(to)->move(from, to, err);
 }
@@ -125,11 +127,12 @@ void grebe_path_remove_empty(const grebe_strings *folders) {
     }
 }
 
-grebe_status grebe_path_overlap(const char *folder, size_t count, grebe_task_fn task, void *context, grebe_error *err) {
-    grebe_pool *pool = NULL;
+grebe_status grebe_path_overlap(const char *folder, grebe_pool *pool, size_t count, grebe_task_fn task, void *context,
+                                grebe_error *err) {
+    grebe_pool *wider = NULL;
     size_t threads = grebe_min(count, grebe_backend_of(folder)->overlap);
-    if (threads > 1) GREBE_TRY(grebe_pool_new(threads, &pool, err));
-    grebe_status st = grebe_pool_run(pool, count, task, context, err);
-    grebe_pool_free(pool);
+    if (threads > grebe_pool_threads(pool)) GREBE_TRY(grebe_pool_new(threads, &wider, err));
+    grebe_status st = grebe_pool_run(wider != NULL ? wider : pool, count, task, context, err);
+    grebe_pool_free(wider);
     return st;
 }

@@ -68,6 +68,8 @@ enum {
 grebe_status grebe_path_publish(const char *path, const char *temporary, grebe_bytes bytes, unsigned flags,
                                 grebe_error *err);
 
+/* Whether an output at `path` can be seen only once it is whole, so that it needs no temporary name. */
+bool grebe_path_appears_whole(const char *path);
 /* Moves a file within its file system, without replacing another. */
 grebe_status grebe_path_move(const char *from, const char *to, grebe_error *err);
 
@@ -78,7 +80,9 @@ grebe_status grebe_path_remove_tree(const char *folder, grebe_error *err);
 /* Removes those of `folders` that are empty, last first. */
 void grebe_path_remove_empty(const grebe_strings *folders);
 
-/* As grebe_pool_run, for tasks that mostly wait for files within `folder`: as many at once as its storage rewards. */
-grebe_status grebe_path_overlap(const char *folder, size_t count, grebe_task_fn task, void *context, grebe_error *err);
+/* As grebe_pool_run, for tasks that mostly wait for files within `folder`. They get more threads than `pool` has, if
+ * its storage rewards that. */
+grebe_status grebe_path_overlap(const char *folder, grebe_pool *pool, size_t count, grebe_task_fn task, void *context,
+                                grebe_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include "table/archived.h"
 
 #define MOST_FOLDER_LEVELS 64
+#define FOLDERS_AT_ONCE 64
 #define LOG_SUFFIX ".log."
 
 static bool parse_log(const char *name, grebe_data_file *file) {
@@ -48,9 +49,11 @@ static bool has_marker(const grebe_strings *files) {
 
 grebe_status grebe_listing_parse(grebe_listing *l, grebe_error *err) {
     if ((l->files = grebe_calloc(l->names.count, sizeof *l->files)) == NULL) return grebe_fail_memory(err);
-    for (size_t i = 0; i < l->names.count; i++)
-        l->count += grebe_data_file_parse(l->names.items[i], &l->files[l->count]);
-    /* The names are sorted, which is often the order wanted. */
+    for (size_t i = 0; i < l->names.count; i++) {
+        if (!grebe_data_file_parse(l->names.items[i], &l->files[l->count])) continue;
+        l->files[l->count++].size = l->sizes.size > 0 ? GREBE_ITEMS(l->sizes, const uint64_t)[i] : 0;
+    }
+    /* The names come sorted, which is often the order wanted. */
     size_t in_order = 1;
     while (in_order < l->count && order_files(&l->files[in_order - 1], &l->files[in_order]) < 0) in_order++;
     if (in_order < l->count) qsort(l->files, l->count, sizeof *l->files, order_files);
@@ -58,13 +61,46 @@ grebe_status grebe_listing_parse(grebe_listing *l, grebe_error *err) {
     return GREBE_OK;
 }
 
+typedef struct folder {
+    grebe_listing listing;
+    grebe_strings folders; /* Those that could hold partitions. */
+} folder;
+
+static grebe_status add_entry(void *context, grebe_path_entry entry, grebe_error *err) {
+    folder *f = context;
+    if (entry.is_folder)
+        return strcmp(entry.name, ".hoodie") == 0 || strcmp(entry.name, "lost+found") == 0
+                   ? GREBE_OK
+                   : grebe_strings_add(&f->folders, entry.name, err);
+    if (entry.size != GREBE_SIZE_UNKNOWN) GREBE_PUSH(&f->listing.sizes, entry.size);
+    GREBE_TRY(grebe_buf_status(&f->listing.sizes, err));
+    return grebe_strings_add(&f->listing.names, entry.name, err);
+}
+
+/* Names that come with sizes must stay beside them. */
+static grebe_status read_folder(const char *path, folder *f, grebe_error *err) {
+    GREBE_TRY(grebe_path_visit(path, add_entry, f, err));
+    if (f->listing.sizes.size == 0) grebe_strings_sort(&f->listing.names);
+    grebe_strings_sort(&f->folders);
+    return GREBE_OK;
+}
+
+static void free_folder(folder *f) {
+    grebe_listing_free(&f->listing);
+    grebe_strings_free(&f->folders);
+}
+
 grebe_status grebe_listing_read(const char *base, const char *partition, grebe_listing *l, grebe_error *err) {
-    GREBE_TRY(grebe_path_list(grebe_path_join(base, partition).text, &l->names, NULL, err));
-    return grebe_listing_parse(l, err);
+    folder f = {0};
+    grebe_status st = read_folder(grebe_path_join(base, partition).text, &f, err);
+    *l = f.listing;
+    grebe_strings_free(&f.folders);
+    return st == GREBE_OK ? grebe_listing_parse(l, err) : st;
 }
 
 void grebe_listing_free(grebe_listing *l) {
     grebe_strings_free(&l->names);
+    grebe_buf_free(&l->sizes);
     free(l->files);
     *l = (grebe_listing){0};
 }
@@ -75,30 +111,52 @@ size_t grebe_listing_group_end(const grebe_listing *l, size_t first) {
     return end;
 }
 
+typedef struct walker {
+    const char *base;
+    grebe_partition_fn visit;
+    void *context;
+} walker;
+
+/* Some of the folders within `parent`, which are listed side by side. */
+typedef struct siblings {
+    grebe_path parent;
+    char *const *names;
+    folder folders[FOLDERS_AT_ONCE];
+} siblings;
+
+static grebe_status read_sibling(void *context, size_t i, grebe_error *err) {
+    siblings *s = context;
+    return read_folder(grebe_path_join(s->parent.text, s->names[i]).text, &s->folders[i], err);
+}
+
 /* A value with a slash in it can put one partition inside another. */
-static grebe_status walk(const char *base, const char *path, unsigned depth, grebe_partition_fn visit, void *context,
-                         grebe_error *err) {
-    grebe_strings files = {0};
-    grebe_strings folders = {0};
-    grebe_status st = grebe_path_list(grebe_path_join(base, path).text, &files, &folders, err);
-    if (st == GREBE_OK && has_marker(&files)) st = visit(context, path, &files, err);
-    grebe_strings_free(&files);
-    if (st == GREBE_OK && depth > MOST_FOLDER_LEVELS)
-        st = grebe_fail(err, GREBE_CORRUPT, "%s: folders nest too deeply", base);
-    for (size_t i = 0; i < folders.count && st == GREBE_OK; i++)
-        if (strcmp(folders.items[i], ".hoodie") != 0 && strcmp(folders.items[i], "lost+found") != 0)
-            st = walk(base, grebe_path_join(path, folders.items[i]).text, depth + 1, visit, context, err);
-    grebe_strings_free(&folders);
+static grebe_status walk(const walker *w, const char *path, folder *f, unsigned depth, grebe_error *err) {
+    if (has_marker(&f->listing.names)) GREBE_TRY(w->visit(w->context, path, &f->listing, err));
+    if (depth > MOST_FOLDER_LEVELS) return grebe_fail(err, GREBE_CORRUPT, "%s: folders nest too deeply", w->base);
+    grebe_status st = GREBE_OK;
+    for (size_t first = 0; first < f->folders.count && st == GREBE_OK; first += FOLDERS_AT_ONCE) {
+        size_t count = grebe_min(f->folders.count - first, FOLDERS_AT_ONCE);
+        siblings s = {.parent = grebe_path_join(w->base, path), .names = f->folders.items + first};
+        st = grebe_path_overlap(w->base, NULL, count, read_sibling, &s, err);
+        for (size_t i = 0; i < count; i++) {
+            if (st == GREBE_OK) st = walk(w, grebe_path_join(path, s.names[i]).text, &s.folders[i], depth + 1, err);
+            free_folder(&s.folders[i]);
+        }
+    }
     return st;
 }
 
 grebe_status grebe_partitions_walk(const char *base, const char *under, grebe_partition_fn visit, void *context,
                                    grebe_error *err) {
-    return walk(base, under, 0, visit, context, err);
+    folder top = {0};
+    grebe_status st = read_folder(grebe_path_join(base, under).text, &top, err);
+    if (st == GREBE_OK) st = walk(&(walker){base, visit, context}, under, &top, 0, err);
+    free_folder(&top);
+    return st;
 }
 
-static grebe_status add_path(void *paths, const char *path, grebe_strings *names, grebe_error *err) {
-    (void)names;
+static grebe_status add_path(void *paths, const char *path, grebe_listing *listing, grebe_error *err) {
+    (void)listing;
     return grebe_strings_add(paths, path, err);
 }
 

@@ -14,6 +14,7 @@ typedef struct grebe_data_file {
     grebe_time time;
     bool is_log;
     uint32_t version;
+    uint64_t size; /* 0 unless the listing told it. */
 } grebe_data_file;
 
 /* Borrows `name`. False for any other name, a path included. */
@@ -28,6 +29,7 @@ static inline char *grebe_log_name(const char *file_id, const grebe_time *time, 
 /* Zero-initialise. */
 typedef struct grebe_listing {
     grebe_strings names;
+    grebe_buf sizes;        /* Of uint64_t, for each name; or empty. */
     grebe_data_file *files; /* By file id and time; then the base file, and the logs in the order of their replay. */
     size_t count;
     bool marked; /* The folder has the file by which Hudi recognises a partition. */
@@ -35,15 +37,15 @@ typedef struct grebe_listing {
 
 /* After a failure `listing` still needs freeing. */
 grebe_status grebe_listing_read(const char *base, const char *partition, grebe_listing *listing, grebe_error *err);
-/* The same, for a listing that has its sorted `names` already. */
+/* The same, for a listing that has its `names` and `sizes` already. */
 grebe_status grebe_listing_parse(grebe_listing *listing, grebe_error *err);
 void grebe_listing_free(grebe_listing *listing);
 /* Where the files of the group that starts at `first` end. */
 size_t grebe_listing_group_end(const grebe_listing *listing, size_t first);
 
-/* Visits, in order, the partitions that are `under` or lie below it; "" means all. `visit` may take the `names` of the
- * folder's files, leaving the list empty. */
-typedef grebe_status (*grebe_partition_fn)(void *context, const char *path, grebe_strings *names, grebe_error *err);
+/* Visits, in order, the partitions that are `under` or lie below it; "" means all. `visit` may take the folder's
+ * `listing`, which is not yet parsed, leaving it zeroed. */
+typedef grebe_status (*grebe_partition_fn)(void *context, const char *path, grebe_listing *listing, grebe_error *err);
 grebe_status grebe_partitions_walk(const char *base, const char *under, grebe_partition_fn visit, void *context,
                                    grebe_error *err);
 /* Adds their paths. */

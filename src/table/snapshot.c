@@ -133,6 +133,7 @@ static grebe_status add_group(grebe_partition *partition, size_t first, size_t e
     for (size_t i = end; i-- > first && slice.name == NULL;) {
         if (files[i].is_log || !grebe_timeline_is_committed(&s->timeline, files[i].time.text)) continue;
         slice.name = files[i].name;
+        slice.base_size = files[i].size;
         slice.time = files[i].time;
     }
     for (size_t i = first; i < end; i++) {
@@ -155,14 +156,14 @@ static grebe_status add_group(grebe_partition *partition, size_t first, size_t e
     return GREBE_OK;
 }
 
-static grebe_status list_partition(const grebe_snapshot *s, const char *path, grebe_strings *names,
+static grebe_status list_partition(const grebe_snapshot *s, const char *path, grebe_listing *found,
                                    grebe_partition *partition, grebe_error *err) {
     grebe_listing *listing = &partition->listing;
-    if (names != NULL) {
-        listing->names = *names;
-        *names = (grebe_strings){0};
+    if (found != NULL) {
+        *listing = *found;
+        *found = (grebe_listing){0};
     }
-    GREBE_TRY(names != NULL || s->lists_nothing ? grebe_listing_parse(listing, err)
+    GREBE_TRY(found != NULL || s->lists_nothing ? grebe_listing_parse(listing, err)
                                                 : grebe_listing_read(s->base, path, listing, err));
     partition->snapshot = s;
     partition->path = grebe_strdup(path);
@@ -174,8 +175,8 @@ static grebe_status list_partition(const grebe_snapshot *s, const char *path, gr
     return GREBE_OK;
 }
 
-/* `names` are those in its folder, which it may take, or NULL. */
-static grebe_status share_partition(grebe_snapshot *s, const char *path, grebe_strings *names,
+/* `found` is its listing, not yet parsed, which it may take; or NULL. */
+static grebe_status share_partition(grebe_snapshot *s, const char *path, grebe_listing *found,
                                     const grebe_partition **partition, grebe_error *err) {
     pthread_mutex_lock(&s->mutex);
     *partition = grebe_map_get(&s->partitions, grebe_bytes_of(path));
@@ -183,7 +184,7 @@ static grebe_status share_partition(grebe_snapshot *s, const char *path, grebe_s
     if (*partition != NULL) return GREBE_OK;
 
     grebe_partition *listed = grebe_calloc(1, sizeof *listed);
-    grebe_status st = listed == NULL ? grebe_fail_memory(err) : list_partition(s, path, names, listed, err);
+    grebe_status st = listed == NULL ? grebe_fail_memory(err) : list_partition(s, path, found, listed, err);
     pthread_mutex_lock(&s->mutex);
     *partition = grebe_map_get(&s->partitions, grebe_bytes_of(path));
     if (st == GREBE_OK && *partition == NULL &&
@@ -207,10 +208,10 @@ typedef struct slice_list {
     grebe_buf *slices;
 } slice_list;
 
-static grebe_status add_slices(void *context, const char *path, grebe_strings *names, grebe_error *err) {
+static grebe_status add_slices(void *context, const char *path, grebe_listing *found, grebe_error *err) {
     const slice_list *list = context;
     const grebe_partition *partition = NULL;
-    GREBE_TRY(share_partition(list->snapshot, path, names, &partition, err));
+    GREBE_TRY(share_partition(list->snapshot, path, found, &partition, err));
     for (size_t i = 0; i < partition->slice_count; i++) {
         const grebe_slice *slice = &partition->slices[i];
         GREBE_PUSH(list->slices, slice);
@@ -230,16 +231,20 @@ grebe_path grebe_slice_path(const grebe_slice *slice) {
     return grebe_partition_file(slice->partition, slice->name != NULL ? slice->name : slice->logs[0].name);
 }
 
-grebe_status grebe_slice_size(const grebe_slice *slice, uint64_t *size, uint64_t *log_size, grebe_error *err) {
-    grebe_path_info info = {0};
-    *size = 0;
-    for (size_t i = 0; i < slice->log_count; i++, *size += info.size)
-        GREBE_TRY(grebe_path_stat(grebe_partition_file(slice->partition, slice->logs[i].name).text, &info, err));
-    if (log_size != NULL) *log_size = *size;
-    if (slice->name == NULL) return GREBE_OK;
-    GREBE_TRY(grebe_path_stat(grebe_slice_path(slice).text, &info, err));
-    *size += info.size;
+static grebe_status add_size(const grebe_slice *slice, const char *name, uint64_t listed, uint64_t *sum,
+                             grebe_error *err) {
+    grebe_path_info info = {.size = listed};
+    if (listed == 0) GREBE_TRY(grebe_path_stat(grebe_partition_file(slice->partition, name).text, &info, err));
+    *sum += info.size;
     return GREBE_OK;
+}
+
+grebe_status grebe_slice_size(const grebe_slice *slice, uint64_t *size, uint64_t *log_size, grebe_error *err) {
+    *size = 0;
+    for (size_t i = 0; i < slice->log_count; i++)
+        GREBE_TRY(add_size(slice, slice->logs[i].name, slice->logs[i].size, size, err));
+    if (log_size != NULL) *log_size = *size;
+    return slice->name == NULL ? GREBE_OK : add_size(slice, slice->name, slice->base_size, size, err);
 }
 
 static int order_by_id(const void *id, const void *slice) { return strcmp(id, ((const grebe_slice *)slice)->file_id); }

@@ -10,7 +10,8 @@
 typedef struct grebe_slice {
     const struct grebe_partition *partition;
     char *file_id;
-    const char *name; /* Of the base file. NULL if the group has only logs. */
+    const char *name;   /* Of the base file. NULL if the group has only logs. */
+    uint64_t base_size; /* 0 unless the listing told it. */
     grebe_time time;
     const grebe_data_file *logs; /* In the order of their replay. In table version 6 some may hold no commit. */
     size_t log_count;

@@ -20,11 +20,16 @@ typedef struct merger {
     grebe_pq_file_writer writer;
 } merger;
 
+typedef struct sealed_file {
+    grebe_output *out; /* May be NULL. */
+    grebe_file_plan *plan;
+} sealed_file;
+
 typedef struct merge {
     grebe_work *work;
     char *avro_schema;
     pthread_mutex_t mutex;
-    grebe_output **sealed; /* A ring of files that are being synced while the cores go on with others. */
+    sealed_file *sealed; /* A ring of files that are being synced while the cores go on with others. */
     size_t ring_size, sealed_count;
 } merge;
 
@@ -139,6 +144,11 @@ static grebe_status write_rows_or_keys(void *context, size_t i, grebe_error *err
                                    m, err);
 }
 
+static grebe_path destination(const grebe_file_plan *plan) {
+    return plan->draft != NULL ? grebe_path_join(plan->draft, "")
+                               : grebe_partition_file(plan->part->partition, plan->name);
+}
+
 static grebe_status create_output(merger *m, const char *path, grebe_error *err) {
     return grebe_output_create(path, grebe_job_thread_memory(m->work->job) / 8, &m->out, err);
 }
@@ -148,13 +158,13 @@ static grebe_status write_file(merger *m, grebe_error *err) {
     grebe_file_plan *plan = m->plan;
     if (plan->slice != NULL && plan->slice->name != NULL) {
         GREBE_TRY(grebe_pq_open(grebe_slice_path(plan->slice).text, &m->stored, err));
+        grebe_file_expect(m->stored->file, 0, grebe_file_size(m->stored->file));
         GREBE_TRY(grebe_summary_read_range(&m->summary, m->stored, err));
         if (plan->target != NULL && plan->target->group_count != m->stored->group_count)
             return grebe_fail(err, GREBE_CONFLICT, "%s changed during the write", grebe_file_path(m->stored->file));
     }
     GREBE_TRY(lay_out_groups(m, err));
-    GREBE_TRY(create_output(
-        m, plan->draft != NULL ? plan->draft : grebe_partition_file(plan->part->partition, plan->name).text, err));
+    GREBE_TRY(create_output(m, destination(plan).text, err));
     GREBE_TRY(grebe_pq_file_begin(&m->writer, &w->layout, w->parquet.codec, m->out, err));
     GREBE_TRY(grebe_pool_run(w->job->pool, 2, write_rows_or_keys, m, err));
 
@@ -174,7 +184,9 @@ static grebe_status write_file(merger *m, grebe_error *err) {
 
 static grebe_status write_log(merger *m, grebe_error *err) {
     const grebe_work *w = m->work;
-    GREBE_TRY(create_output(m, grebe_work_draft(w, m->plan->number, true).text, err));
+    grebe_path path =
+        m->plan->kind == GREBE_LOG_FILE ? destination(m->plan) : grebe_work_draft(w, m->plan->number, true);
+    GREBE_TRY(create_output(m, path.text, err));
     GREBE_TRY(grebe_log_write(w, m->plan, m->avro_schema, m->out, err));
     grebe_output_seal(m->out);
     return GREBE_OK;
@@ -205,19 +217,22 @@ static grebe_status write_folded(merger *m, grebe_fold *fold, grebe_error *err) 
     return GREBE_OK;
 }
 
-/* Takes `out`, which may be NULL. */
-static grebe_status finish_output(grebe_output *out, grebe_status st, grebe_error *err) {
-    if (out != NULL && st == GREBE_OK) st = grebe_output_finish(out, err);
-    grebe_output_close(out);
+/* Takes its output. */
+static grebe_status finish_output(sealed_file file, grebe_status st, grebe_error *err) {
+    if (file.out != NULL && st == GREBE_OK) {
+        st = grebe_output_finish(file.out, err);
+        file.plan->placed = st == GREBE_OK && file.plan->draft == NULL;
+    }
+    grebe_output_close(file.out);
     return st;
 }
 
-/* Returns the file that makes room for `out`, or NULL. */
-static grebe_output *join_sealed(merge *all, grebe_output *out) {
+/* Returns the file that makes room for this one. */
+static sealed_file join_sealed(merge *all, sealed_file file) {
     pthread_mutex_lock(&all->mutex);
-    grebe_output **slot = &all->sealed[all->sealed_count++ % all->ring_size];
-    grebe_output *oldest = *slot;
-    *slot = out;
+    sealed_file *slot = &all->sealed[all->sealed_count++ % all->ring_size];
+    sealed_file oldest = *slot;
+    *slot = file;
     pthread_mutex_unlock(&all->mutex);
     return oldest;
 }
@@ -226,7 +241,7 @@ static grebe_status merge_file(void *context, size_t i, grebe_error *err) {
     merge *all = context;
     merger m = {.work = all->work, .plan = grebe_work_file(all->work, i), .avro_schema = all->avro_schema};
     bool is_log = m.plan->kind == GREBE_LOG_FILE;
-    if ((is_log || m.work->attempt[0] != '\0') &&
+    if (((is_log && !grebe_path_appears_whole(m.work->snapshot->base)) || m.work->attempt[0] != '\0') &&
         (m.plan->draft = grebe_strdup(grebe_work_draft(m.work, m.plan->number, is_log).text)) == NULL)
         return grebe_fail_memory(err);
     grebe_fold fold = {0};
@@ -241,7 +256,8 @@ static grebe_status merge_file(void *context, size_t i, grebe_error *err) {
     grebe_summary_free(&m.summary);
     grebe_pq_close(m.stored);
     grebe_fold_free(&fold);
-    return finish_output(st == GREBE_OK ? join_sealed(all, m.out) : m.out, st, err);
+    sealed_file file = {m.out, grebe_work_file(all->work, i)};
+    return finish_output(st == GREBE_OK ? join_sealed(all, file) : file, st, err);
 }
 
 grebe_status grebe_work_merge(grebe_work *w, grebe_error *err) {

@@ -197,6 +197,17 @@ static grebe_status mark_partition(void *context, size_t i, grebe_error *err) {
     return st;
 }
 
+static grebe_status mark_file(void *context, size_t i, grebe_error *err) {
+    const transaction *t = context;
+    const grebe_file_plan *plan = grebe_work_file(t->work, i);
+    grebe_path folder =
+        grebe_path_join(grebe_markers_path(t->base, &t->instant.time).text, plan->part->partition->path);
+    char *marker = name_marker(t->work, plan, folder.text);
+    grebe_status st = marker == NULL ? grebe_fail_memory(err) : grebe_path_create(marker, (grebe_bytes){0}, err);
+    free(marker);
+    return st;
+}
+
 /* The pending instant and its markers are durable before any data file exists, so whoever finds one after a crash
  * can tell whose it is. */
 static grebe_status announce_files(transaction *t, grebe_error *err) {
@@ -207,20 +218,15 @@ static grebe_status announce_files(transaction *t, grebe_error *err) {
                                     : publish_metadata(t, &t->instant, err));
     GREBE_TRY(grebe_path_make_folder(grebe_path_parent(markers.text).text, &t->made, err));
     for (size_t i = 0; i < grebe_work_file_count(w); i++) {
-        const grebe_file_plan *plan = grebe_work_file(w, i);
-        const grebe_partition *partition = plan->part->partition;
-        grebe_path folder = grebe_path_join(markers.text, partition->path);
-        if (grebe_work_starts_partition(w, i)) {
-            GREBE_TRY(grebe_path_make_folder(folder.text, NULL, err));
-            GREBE_TRY(note_changed(t, markers.text, partition->path, true, err));
-            GREBE_TRY(prepare_partition(t, partition, err));
-        }
-        char *marker = name_marker(w, plan, folder.text);
-        grebe_status st = marker == NULL ? grebe_fail_memory(err) : grebe_path_create(marker, (grebe_bytes){0}, err);
-        free(marker);
-        if (st != GREBE_OK) return st;
+        const grebe_partition *partition = grebe_work_file(w, i)->part->partition;
+        if (!grebe_work_starts_partition(w, i)) continue;
+        GREBE_TRY(grebe_path_make_folder(grebe_path_join(markers.text, partition->path).text, NULL, err));
+        GREBE_TRY(note_changed(t, markers.text, partition->path, true, err));
+        GREBE_TRY(prepare_partition(t, partition, err));
     }
-    GREBE_TRY(grebe_pool_run(w->job->pool, GREBE_LENGTH(t->new_partitions, new_partition), mark_partition, t, err));
+    GREBE_TRY(grebe_path_overlap(t->base, NULL, grebe_work_file_count(w), mark_file, t, err));
+    GREBE_TRY(grebe_path_overlap(t->base, w->job->pool, GREBE_LENGTH(t->new_partitions, new_partition), mark_partition,
+                                 t, err));
     GREBE_TRY(note_changed(t, grebe_config_path(t->base, "").text, ".temp", true, err));
     GREBE_TRY(note_changed(t, grebe_timeline_path(t->timeline, "").text, "", false, err));
     return sync_changed(t, err);
@@ -238,7 +244,7 @@ static grebe_status write_files(transaction *t, grebe_error *err) {
     grebe_work *w = t->work;
     if (w->writes_logs || w->crew != NULL) GREBE_TRY(grebe_path_make_folder(grebe_work_drafts(w).text, NULL, err));
     GREBE_TRY((w->crew != NULL ? w->crew->merge : grebe_work_merge)(w, err));
-    GREBE_TRY(grebe_pool_run(w->job->pool, grebe_work_file_count(w), place_draft, w, err));
+    GREBE_TRY(grebe_path_overlap(t->base, w->job->pool, grebe_work_file_count(w), place_draft, w, err));
     for (size_t i = 0; i < grebe_work_file_count(w); i++)
         if (grebe_work_starts_partition(w, i))
             GREBE_TRY(note_changed(t, t->base, grebe_work_file(w, i)->part->partition->path, false, err));

@@ -8,6 +8,7 @@
 #include "storage/s3/settings.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* A lease is renewed six times in its span. Changes must begin within its first two thirds, which leaves the rest for
  * the store to carry them out. */
@@ -70,7 +71,8 @@ static grebe_status send_and_read_clock(grebe_lease *l, const grebe_s3_request *
 
 static grebe_status fail_standing(const grebe_lease *l, grebe_error *err) {
     if (l->standing == IN_DOUBT)
-        return grebe_fail(err, GREBE_IO, "a commit to %s is left for its next writer to settle", l->folder.url);
+        return grebe_fail(err, GREBE_IO, "a change to %s has an unknown outcome, which its next writer will settle",
+                          l->folder.url);
     return grebe_fail(err, GREBE_IO, "this writer's lease on %s ran out, and another writer has taken over",
                       l->folder.url);
 }
@@ -187,6 +189,11 @@ static grebe_status check(grebe_s3_fence *fence, grebe_error *err) {
                : grebe_fail(err, GREBE_UNAVAILABLE, "the lease was not renewed in time");
 }
 
+static void doubt(grebe_s3_fence *fence) {
+    standing held = HELD;
+    atomic_compare_exchange_strong(&lease_of(fence)->standing, &held, IN_DOUBT);
+}
+
 /* ---- Commits. */
 
 static grebe_status add_to_hash(void *sum, grebe_path_entry entry, grebe_error *err) {
@@ -227,7 +234,7 @@ static grebe_status record(grebe_lease *l, grebe_lease_commit commit, grebe_erro
     grebe_status st = l->standing == HELD ? renew(l, err) : fail_standing(l, err);
     if (st != GREBE_OK) grebe_lease_commit_free(&l->record.commit);
     if (st != GREBE_OK && l->is_unsure) grebe_error_prefix(err, "the commit may or may not have been recorded");
-    if (st != GREBE_OK && l->is_unsure && l->standing == HELD) l->standing = IN_DOUBT;
+    if (st != GREBE_OK && l->is_unsure) doubt(&l->fence);
     pthread_mutex_unlock(&l->mutex);
     return st;
 }
@@ -245,7 +252,7 @@ grebe_status grebe_lease_commit_file(grebe_lease *l, const grebe_s3_location *at
     grebe_status st = publish(l, at, bytes, err);
     pthread_mutex_lock(&l->mutex);
     if (st != GREBE_IO) grebe_lease_commit_free(&l->record.commit); /* The next swap drops it from the object. */
-    if (st == GREBE_IO && l->standing == HELD) l->standing = IN_DOUBT;
+    if (st == GREBE_IO) doubt(&l->fence);
     pthread_mutex_unlock(&l->mutex);
     if (st == GREBE_IO) grebe_error_prefix(err, "the commit is recorded, and is left for the next writer to publish");
     return st;
@@ -363,7 +370,7 @@ grebe_status grebe_lease_try(const char *folder, const char *name, grebe_lock **
     grebe_lease *l = grebe_calloc(1, sizeof *l);
     if (l == NULL) return grebe_fail_memory(err);
     l->lock.release = release;
-    l->fence = (grebe_s3_fence){permit, check};
+    l->fence = (grebe_s3_fence){permit, check, doubt};
     l->users = 1;
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);

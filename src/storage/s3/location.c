@@ -48,3 +48,14 @@ grebe_status grebe_s3_locate_object(const char *path, grebe_s3_location *locatio
     GREBE_TRY(grebe_s3_locate(path, location, err));
     return location->key[0] != '\0' ? GREBE_OK : grebe_fail(err, GREBE_USAGE, "%s is a bucket, not a file", path);
 }
+
+void grebe_s3_append_encoded(const char *text, bool keeps_slashes, grebe_buf *out) {
+    for (const uint8_t *c = (const uint8_t *)text; *c != '\0'; c++) {
+        bool is_plain = (*c >= 'a' && *c <= 'z') || (*c >= 'A' && *c <= 'Z') || (*c >= '0' && *c <= '9') ||
+                        strchr("-._~", *c) != NULL || (*c == '/' && keeps_slashes);
+        if (is_plain)
+            grebe_buf_byte(out, *c);
+        else
+            grebe_buf_printf(out, "%%%02X", *c);
+    }
+}

@@ -20,4 +20,7 @@ grebe_status grebe_s3_locate_object(const char *path, grebe_s3_location *locatio
 /* A folder is within itself. */
 bool grebe_s3_is_within(const grebe_s3_location *location, const grebe_s3_location *folder);
 
+/* Percent-encodes text in the one way that a signature allows. */
+void grebe_s3_append_encoded(const char *text, bool keeps_slashes, grebe_buf *out);
+
 #endif

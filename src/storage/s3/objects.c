@@ -49,6 +49,8 @@ grebe_status grebe_s3_send_stamped(const grebe_s3_request *request, const char *
             grebe_error_set(&why, st, "cannot create %s: it exists", request->at->url);
         else
             st = GREBE_IO;
+        if (looked != GREBE_OK && looked != GREBE_NOT_FOUND && request->fence != NULL)
+            request->fence->doubt(request->fence);
     }
     grebe_s3_reply_free(&reply);
     return st == GREBE_OK ? st : grebe_fail(err, st, "%s", why.message);

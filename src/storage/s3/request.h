@@ -21,6 +21,9 @@ struct grebe_s3_fence {
     grebe_status (*permit)(grebe_s3_fence *self, bool was_late, grebe_s3_window *window, grebe_error *err);
     /* During it, since the store looks at the signature only as a request begins. */
     grebe_status (*check)(grebe_s3_fence *self, grebe_error *err);
+    /* After it, if nobody can tell whether it made its object. No more is permitted then: tidying up would miss that
+     * object, and remove the signs by which the next holder finds it. */
+    void (*doubt)(grebe_s3_fence *self);
 };
 
 /* Left out if `value` is NULL. */

@@ -2,11 +2,13 @@
 #include "storage/s3/s3.h"
 
 #include "base/clock.h"
-#include "storage/output.h"
+#include "storage/file.h"
 #include "storage/s3/download.h"
 #include "storage/s3/lease.h"
 #include "storage/s3/objects.h"
 #include "storage/s3/upload.h"
+
+#define SMALL_SIZE GREBE_MIB /* It passes through this machine sooner than the store can be asked to copy it. */
 
 static grebe_status resolve(const char *path, grebe_path *canonical, grebe_error *err) {
     grebe_s3_location at;
@@ -126,18 +128,22 @@ static grebe_status remove_tree(const char *folder, grebe_error *err) {
     return end_change(&c, grebe_s3_remove_all(&c.at, c.fence, err));
 }
 
-/* The bytes pass through this machine, since stores that honour conditions on a write may ignore them on a copy. */
+static grebe_status copy_small(grebe_file *source, const char *to, grebe_error *err) {
+    grebe_buf content = {0};
+    grebe_status st = grebe_file_read_range(source, 0, grebe_file_size(source), &content, err);
+    if (st == GREBE_OK) st = create(to, grebe_buf_bytes(&content), err);
+    grebe_buf_free(&content);
+    return st;
+}
+
+/* Not by CopyObject: stores that honour the conditions of a write may ignore them there. */
 static grebe_status move(const char *from, const char *to, grebe_error *err) {
     grebe_file *source = NULL;
-    grebe_output *out = NULL;
-    grebe_status st = grebe_file_open(from, &source, err);
-    if (st == GREBE_OK) st = grebe_output_create(to, 0, &out, err);
-    if (st == GREBE_OK) grebe_file_expect(source, 0, grebe_file_size(source));
-    if (st == GREBE_OK) st = grebe_output_copy(out, source, 0, grebe_file_size(source), err);
-    if (st == GREBE_OK) st = grebe_output_finish(out, err);
-    grebe_output_close(out);
+    GREBE_TRY(grebe_file_open(from, &source, err));
+    uint64_t size = grebe_file_size(source);
+    grebe_status st = size <= SMALL_SIZE ? copy_small(source, to, err) : grebe_upload_copy(from, size, to, err);
     grebe_file_close(source);
-    if (st == GREBE_OK) grebe_path_remove(from, NULL);
+    if (st == GREBE_OK) remove_object(from, NULL);
     return st;
 }
 
@@ -152,6 +158,7 @@ static grebe_status confirm_lock(const char *folder, grebe_error *err) {
 
 const grebe_backend grebe_s3_backend = {
     .overlap = 16,
+    .files_appear_whole = true,
     .canonical = resolve,
     .stat = examine,
     .list = list,

@@ -35,17 +35,6 @@ static int order_pairs(const void *a, const void *b) {
 /* A buffer that has failed reads as empty until the one check at the end. */
 static const char *text_of(grebe_buf *buf) { return grebe_buf_cstr(buf) != NULL ? (const char *)buf->data : ""; }
 
-static void append_encoded(const char *text, bool keeps_slashes, grebe_buf *out) {
-    for (const uint8_t *c = (const uint8_t *)text; *c != '\0'; c++) {
-        bool is_plain = (*c >= 'a' && *c <= 'z') || (*c >= 'A' && *c <= 'Z') || (*c >= '0' && *c <= '9') ||
-                        strchr("-._~", *c) != NULL || (*c == '/' && keeps_slashes);
-        if (is_plain)
-            grebe_buf_byte(out, *c);
-        else
-            grebe_buf_printf(out, "%%%02X", *c);
-    }
-}
-
 /* AWS's certificates do not cover a host name with a bucket's dots in it. */
 static bool puts_bucket_in_host(const grebe_s3_settings *settings, const char *bucket) {
     if (settings->style != GREBE_S3_EITHER_STYLE) return settings->style == GREBE_S3_HOST_STYLE;
@@ -63,12 +52,12 @@ static void address(signer *s, grebe_s3_signed *out) {
     } else {
         const char *host = strstr(endpoint, "//") + 2;
         grebe_buf_append(&out->host, host, strcspn(host, "/"));
-        append_encoded(host + strcspn(host, "/"), true, &s->path);
+        grebe_s3_append_encoded(host + strcspn(host, "/"), true, &s->path);
         while (s->path.size > 0 && s->path.data[s->path.size - 1] == '/') s->path.size--;
     }
     if (!in_host) grebe_buf_printf(&s->path, "/%s", at->bucket);
     if (in_host || !s->request->is_for_bucket) grebe_buf_byte(&s->path, '/');
-    if (!s->request->is_for_bucket) append_encoded(at->key, true, &s->path);
+    if (!s->request->is_for_bucket) grebe_s3_append_encoded(at->key, true, &s->path);
     grebe_buf_printf(&out->url, "%s://%s%s",
                      endpoint != NULL && grebe_starts_with(endpoint, "http:") ? "http" : "https", text_of(&out->host),
                      text_of(&s->path));
@@ -123,7 +112,7 @@ static void choose_query(signer *s) {
     qsort(s->query.items, s->query.count, sizeof(grebe_s3_pair), order_pairs);
     for (size_t i = 0; i < s->query.count; i++) {
         grebe_buf_printf(&s->query_text, "%s%s=", i > 0 ? "&" : "", s->query.items[i].name);
-        append_encoded(s->query.items[i].value, false, &s->query_text);
+        grebe_s3_append_encoded(s->query.items[i].value, false, &s->query_text);
     }
 }
 

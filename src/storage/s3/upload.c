@@ -5,6 +5,7 @@
 #include "storage/s3/objects.h"
 #include "storage/s3/xml.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -12,6 +13,7 @@
 /* An object has at most 10,000 parts, so the second half of them are larger. */
 #define SMALL_PARTS 5000
 #define LARGE_PART_SIZE (1024 * GREBE_MIB)
+#define COPIED_PART_SIZE (64 * GREBE_MIB)
 #define PARTS_AT_ONCE 5
 
 typedef struct upload upload;
@@ -20,6 +22,7 @@ typedef struct part {
     upload *upload;
     size_t number; /* From 1. 0 unless it has been sent off, and its outcome not yet collected. */
     grebe_http_body body;
+    char range[64]; /* Of the original, in a copy. */
     pthread_t thread;
     bool has_thread;
     grebe_status status;
@@ -34,8 +37,9 @@ struct upload {
     bool replaces, is_there, is_finished;
     _Atomic bool is_abandoned;
     char stamp[GREBE_UUID_LENGTH + 1];
-    grebe_buf id;    /* Terminated. Empty until there is a second part. */
-    grebe_buf parts; /* The body of the request that completes it. */
+    grebe_buf id;       /* Terminated. Empty until there is a second part. */
+    grebe_buf parts;    /* The body of the request that completes it. */
+    grebe_buf original; /* Terminated. The object to copy, if any. */
     size_t sent;
     part ring[PARTS_AT_ONCE];
 };
@@ -65,6 +69,15 @@ static grebe_status check_wanted(void *context, grebe_error *err) {
     return ((upload *)context)->is_abandoned ? grebe_fail(err, GREBE_CANCELLED, "it was given up") : GREBE_OK;
 }
 
+static grebe_status read_copy_etag(const grebe_s3_request *request, const grebe_s3_reply *reply, part *p) {
+    grebe_buf text = {0};
+    const char *etag = grebe_xml_text(grebe_xml_find(grebe_buf_bytes(&reply->http.body), "ETag"), false, &text);
+    bool fits = etag != NULL && text.size > 0 && text.size < sizeof p->etag;
+    if (fits) memcpy(p->etag, etag, text.size + 1);
+    grebe_buf_free(&text);
+    return fits ? GREBE_OK : grebe_s3_fail_reply(request, "has no ETag", &p->failure);
+}
+
 /* A part needs no fence: nobody sees it. */
 static void *send_part(void *argument) {
     part *p = argument;
@@ -77,9 +90,17 @@ static void *send_part(void *argument) {
                                 .body = p->body,
                                 .context = p->upload,
                                 .check = check_wanted};
+    bool copies = p->range[0] != '\0';
+    if (copies) {
+        request.headers[0] = (grebe_s3_pair){"x-amz-copy-source", (const char *)p->upload->original.data};
+        request.headers[1] = (grebe_s3_pair){"x-amz-copy-source-range", p->range};
+        request.result = "CopyPartResult";
+    }
     grebe_s3_reply reply = {0};
     p->status = grebe_s3_send(&request, &reply, &p->failure);
-    if (p->status == GREBE_OK) p->status = grebe_s3_reply_etag(&request, &reply, p->etag, &p->failure);
+    if (p->status == GREBE_OK)
+        p->status =
+            copies ? read_copy_etag(&request, &reply, p) : grebe_s3_reply_etag(&request, &reply, p->etag, &p->failure);
     grebe_s3_reply_free(&reply);
     return NULL;
 }
@@ -164,6 +185,7 @@ static void close_upload(grebe_sink *self) {
     grebe_lease_return(u->lease);
     grebe_buf_free(&u->id);
     grebe_buf_free(&u->parts);
+    grebe_buf_free(&u->original);
     free(u);
 }
 
@@ -178,4 +200,26 @@ grebe_status grebe_upload_open(const char *path, bool replaces, grebe_sink **sin
     u->replaces = replaces;
     *sink = &u->sink;
     return GREBE_OK;
+}
+
+static grebe_status copy_parts(upload *u, const grebe_s3_location *original, uint64_t size, grebe_error *err) {
+    grebe_s3_append_encoded(original->url + strlen("s3://"), true, &u->original);
+    if (grebe_buf_cstr(&u->original) == NULL) return grebe_fail_memory(err);
+    for (uint64_t start = 0; start < size; start += COPIED_PART_SIZE) {
+        snprintf(filling(u)->range, sizeof filling(u)->range, "bytes=%" PRIu64 "-%" PRIu64, start,
+                 (uint64_t)grebe_min(start + COPIED_PART_SIZE, size) - 1);
+        GREBE_TRY(send_off(u, err));
+    }
+    GREBE_TRY(write_block(&u->sink, (grebe_bytes){0}, true, err));
+    return finish(&u->sink, err);
+}
+
+grebe_status grebe_upload_copy(const char *from, uint64_t size, const char *to, grebe_error *err) {
+    grebe_s3_location original;
+    grebe_sink *sink = NULL;
+    GREBE_TRY(grebe_s3_locate_object(from, &original, err));
+    GREBE_TRY(grebe_upload_open(to, false, &sink, err));
+    grebe_status st = copy_parts((upload *)sink, &original, size, err);
+    close_upload(sink);
+    return st;
 }
