@@ -223,7 +223,16 @@ void grebe_plugin_free(grebe_plugin *plugin) {
     grebe_strings_free(&plugin->texts);
 }
 
+/* Only our own indexes go through the storage layer. Another would take a URL for the name of a local folder. */
+static bool can_reach_its_store(const grebe_plugin *plugin) {
+    return (plugin->ops->traits & (GREBE_INDEX_IMPLICIT | GREBE_INDEX_EXTERNAL)) != 0 ||
+           grebe_path_is_local(plugin->host.folder) || plugin->ops == &grebe_record_index ||
+           plugin->ops == &grebe_memory_index;
+}
+
 grebe_status grebe_plugin_open(grebe_plugin *plugin, grebe_error *err) {
+    if (!can_reach_its_store(plugin))
+        return grebe_fail(err, GREBE_UNSUPPORTED, "it keeps its files in the table's folder, which is not a local one");
     if (!plugin->is_open) GREBE_TRY(plugin->ops->open(&plugin->host, &plugin->self, err));
     plugin->is_open = true;
     return GREBE_OK;

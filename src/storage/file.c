@@ -22,8 +22,7 @@ static grebe_status wrap(grebe_source *source, grebe_file **file, grebe_error *e
 
 grebe_status grebe_file_scratch(const char *folder, grebe_file **file, grebe_error *err) {
     grebe_source *source = NULL;
-    GREBE_TRY(grebe_local_scratch(folder != NULL && grebe_backend_of(folder) == &grebe_local_backend ? folder : NULL,
-                                  &source, err));
+    GREBE_TRY(grebe_local_scratch(folder != NULL && grebe_path_is_local(folder) ? folder : NULL, &source, err));
     return wrap(source, file, err);
 }
 
@@ -34,7 +33,7 @@ grebe_status grebe_file_open(const char *path, grebe_file **file, grebe_error *e
 }
 
 grebe_status grebe_file_open_input(const char *path, grebe_job *job, grebe_file **file, grebe_error *err) {
-    if (grebe_backend_of(path) != &grebe_local_backend) return grebe_file_open(path, file, err);
+    if (!grebe_path_is_local(path)) return grebe_file_open(path, file, err);
     grebe_source *source = NULL;
     GREBE_TRY(grebe_local_open_input(path, job, &source, err));
     return wrap(source, file, err);

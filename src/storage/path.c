@@ -10,8 +10,10 @@ const grebe_backend *grebe_backend_of(const char *path) {
     return grebe_s3_is_url(path) ? &grebe_s3_backend : &grebe_local_backend;
 }
 
+bool grebe_path_is_local(const char *path) { return grebe_backend_of(path) == &grebe_local_backend; }
+
 grebe_status grebe_path_check_scheme(const char *path, grebe_error *err) {
-    if (strstr(path, SCHEME_END) == NULL || grebe_backend_of(path) != &grebe_local_backend) return GREBE_OK;
+    if (strstr(path, SCHEME_END) == NULL || !grebe_path_is_local(path)) return GREBE_OK;
     return grebe_fail(err, GREBE_UNSUPPORTED, "%s: only local paths and s3:// are supported", path);
 }
 
@@ -38,9 +40,14 @@ const char *grebe_path_name(const char *path) {
 
 /* Of the start that has no parent: a slash, or a URL's scheme and bucket. */
 static size_t root_size(const char *path) {
-    if (grebe_backend_of(path) == &grebe_local_backend) return path[0] == '/';
+    if (grebe_path_is_local(path)) return path[0] == '/';
     const char *bucket = strstr(path, SCHEME_END) + strlen(SCHEME_END);
     return (size_t)(bucket - path) + strcspn(bucket, "/");
+}
+
+const char *grebe_path_in_store(const char *path) {
+    if (grebe_path_is_local(path)) return path;
+    return path[root_size(path)] != '\0' ? path + root_size(path) : "/";
 }
 
 grebe_path grebe_path_parent(const char *path) {

@@ -2,8 +2,7 @@ import pytest
 
 from support.indexes import SERVED, IndexedTable
 from support.s3_relay import Relay
-from support.s3_table import MirroringGrebe
-from support.table import Table
+from support.s3_table import MirroringGrebe, RemoteTable
 
 
 @pytest.fixture
@@ -14,12 +13,11 @@ def grebe(s3, tmp_path):
 @pytest.fixture
 def table(request, grebe, servers):
     """As in the other suites, but on S3. Its `path` is a copy for the tests' own readers."""
-    path = grebe.mirror("table")
     if not hasattr(request, "param"):
-        return Table(grebe, path)
+        return RemoteTable(grebe, "table")
     if request.param in SERVED:
         servers(request.param).reset()
-    return IndexedTable(grebe, path, request.param, servers)
+    return IndexedTable(grebe, grebe.mirror("table"), request.param, servers)
 
 
 @pytest.fixture

@@ -81,7 +81,13 @@ class MinIO(Server):
             aws_secret_access_key=SECRET,
             region_name=REGION,
             verify=str(self.certificate.path) if self.certificate else None,
-            config=Config(proxies={}, defaults_mode="legacy", s3={"addressing_style": "path"}, max_pool_connections=32),
+            config=Config(
+                signature_version="s3v4",
+                proxies={},
+                defaults_mode="legacy",
+                s3={"addressing_style": "path"},
+                max_pool_connections=32,
+            ),
         )
 
 

@@ -1,10 +1,17 @@
 """Lets tests that were written for a local table run on S3."""
 
 import contextlib
+import json
+from concurrent.futures import ThreadPoolExecutor
 
 from support.command import Grebe
+from support.rows import assert_same_rows
+from support.table import Table
 
 READERS = ("read", "get", "locate", "info", "log", "cat")
+LOCK = ".hoodie/.aux/grebe/writer.lock"
+SHORT_LEASE = {"GREBE_S3_LEASE_SECONDS": "5"}
+ONE_TRY = {"AWS_MAX_ATTEMPTS": "1"}
 
 
 class MirroringGrebe(Grebe):
@@ -29,3 +36,43 @@ class MirroringGrebe(Grebe):
             yield process
         for path in self._mirrors.keys() & args if args[0] not in READERS else ():
             self.bucket.download(self._mirrors[path], path)
+
+
+class RemoteTable(Table):
+    """A table that does not exist yet, in a new folder of the bucket. Its `path` is the mirror."""
+
+    def __init__(self, grebe, name=None):
+        self.bucket, self.name = grebe.bucket, name or grebe.new_path("").name
+        super().__init__(grebe, grebe.mirror(self.name))
+        self.url = grebe.url_of(self.path)
+
+    def clone(self):
+        other = RemoteTable(self.grebe)
+        self.bucket.upload(self.path, other.name)
+        return other
+
+    def objects(self):
+        """The ETags of all but the lock, which even a refused write changes."""
+        return {name: etag for name, etag in self.bucket.etags(self.name).items() if name != LOCK}
+
+    def lease(self):
+        return json.loads(self.bucket.get(f"{self.name}/{LOCK}"))
+
+    def end_lease(self):
+        """Spares a test the wait for a dead writer's lease."""
+        self.bucket.put(f"{self.name}/{LOCK}", json.dumps(self.lease() | {"until_ms": 1}).encode())
+
+    def check(self, expected):
+        """By Grebe and by PyArrow. Unlike `check_rows`, it may run on several threads."""
+        assert_same_rows(self.read(), expected, "Grebe")
+        assert_same_rows(self.stored(), expected, "PyArrow")
+
+
+def side_by_side(check, cases):
+    """Calls `check` with each value of a dictionary, all at once: for tests that mostly wait."""
+    with ThreadPoolExecutor(len(cases)) as pool:
+        outcomes = {name: pool.submit(check, case) for name, case in cases.items()}
+    for name, outcome in outcomes.items():
+        if failure := outcome.exception():
+            failure.add_note(f"in the case: {name}")
+            raise failure

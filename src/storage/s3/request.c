@@ -40,6 +40,17 @@ static grebe_status classify(long status, grebe_bytes code) {
     return status >= 500 || status == 408 || status == 429 || status / 100 == 2 ? GREBE_UNAVAILABLE : GREBE_IO;
 }
 
+/* A request has it as it is in a header, or encoded in its URL. */
+static bool repeats(const char *message, const char *credential) {
+    if (credential == NULL) return false;
+    grebe_buf encoded = {0};
+    grebe_s3_append_encoded(credential, false, &encoded);
+    bool found = strstr(message, credential) != NULL || grebe_buf_cstr(&encoded) == NULL ||
+                 strstr(message, (const char *)encoded.data) != NULL;
+    grebe_buf_free(&encoded);
+    return found;
+}
+
 /* Only the code and the message are shown: the rest of a refusal may repeat the request, session token and all. */
 static grebe_status explain(const grebe_http_reply *reply, const grebe_s3_settings *settings, grebe_error *err) {
     grebe_bytes code = grebe_xml_find(grebe_buf_bytes(&reply->body), "Code");
@@ -52,8 +63,7 @@ static grebe_status explain(const grebe_http_reply *reply, const grebe_s3_settin
                           GREBE_QUOTE(region));
     grebe_buf text = {0};
     const char *message = grebe_xml_text(grebe_xml_find(grebe_buf_bytes(&reply->body), "Message"), false, &text);
-    if (message == NULL || strstr(message, settings->key_id) != NULL ||
-        (settings->session_token != NULL && strstr(message, settings->session_token) != NULL))
+    if (message == NULL || repeats(message, settings->key_id) || repeats(message, settings->session_token))
         message = "";
     grebe_status st = classify(reply->status, code);
     grebe_error_set(err, st, "%s %ld%s%.*s%s%.200s",

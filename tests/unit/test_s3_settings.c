@@ -1,0 +1,105 @@
+/* Where a request would go, and in whose name. Nothing is sent. */
+#include "columns.h"
+
+#include "storage/s3/sign.h"
+
+#define KEYS "AWS_ACCESS_KEY_ID=id AWS_SECRET_ACCESS_KEY=hidden "
+#define PROFILE_KEYS "aws_access_key_id = filed\naws_secret_access_key = hidden\n"
+
+/* Leaves only those variables, and a config file with that text for as long as the result is open. */
+static FILE *set_environment(const char *variables, const char *config) {
+    char path[64];
+    FILE *file = tmpfile();
+    if (file == NULL || fputs(config, file) < 0 || fflush(file) != 0) FAIL("cannot write a config file");
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+    clearenv();
+    setenv("AWS_CONFIG_FILE", path, 1);
+    char name[64];
+    char value[128];
+    for (int size = 0; sscanf(variables, " %63[^=]=%127s%n", name, value, &size) == 2; variables += size)
+        setenv(name, value, 1);
+    return file;
+}
+
+/* Gives the URL, the key id and the region. */
+static grebe_status describe(const char *variables, const char *config, const char *path, grebe_buf *text,
+                             grebe_error *err) {
+    FILE *file = set_environment(variables, config);
+    grebe_s3_location at;
+    grebe_s3_settings settings = {0};
+    grebe_s3_signed out = {0};
+    grebe_status st = grebe_s3_locate(path, &at, err);
+    if (st == GREBE_OK) st = grebe_s3_settings_load(&settings, err);
+    if (st == GREBE_OK)
+        st = grebe_s3_sign(&(grebe_s3_request){.method = "GET", .at = &at}, &settings, (grebe_s3_window){0}, &out, err);
+    if (st == GREBE_OK) grebe_buf_printf(text, "%s %s %s", (char *)out.url.data, settings.key_id, settings.region);
+    grebe_s3_signed_free(&out);
+    grebe_s3_settings_free(&settings);
+    fclose(file);
+    return st;
+}
+
+static void test_addresses(void **state) {
+    (void)state;
+    static const struct {
+        const char *variables, *config, *path, *wanted;
+    } cases[] = {
+        {KEYS, "", "s3://lake/a b/é+", "https://lake.s3.us-east-1.amazonaws.com/a%20b/%C3%A9%2B id us-east-1"},
+        {KEYS, "", "s3a://my.lake//a/", "https://s3.us-east-1.amazonaws.com/my.lake/a id us-east-1"},
+        {KEYS "AWS_DEFAULT_REGION=cn-north-1", "", "s3://lake/a",
+         "https://lake.s3.cn-north-1.amazonaws.com.cn/a id cn-north-1"},
+        {KEYS "AWS_REGION=first AWS_DEFAULT_REGION=second GREBE_S3_ADDRESSING_STYLE=path", "[default]\nregion=third",
+         "s3://lake/a", "https://s3.first.amazonaws.com/lake/a id first"},
+        {KEYS "AWS_ENDPOINT_URL=http://[::1]:9000/under/", "", "s3://lake/a",
+         "http://[::1]:9000/under/lake/a id us-east-1"},
+        {KEYS "AWS_ENDPOINT_URL=http://any.example AWS_ENDPOINT_URL_S3=https://s3.example",
+         "[default]\nendpoint_url=http://filed.example\n" PROFILE_KEYS, "s3://lake/a",
+         "https://s3.example/lake/a id us-east-1"},
+        {"", "# A note\n[default]\r\nregion = here\r\nendpoint_url = http://filed.example\r\n" PROFILE_KEYS,
+         "s3://lake/a", "http://filed.example/lake/a filed here"},
+        {"AWS_PROFILE=etl",
+         "[default]\nregion = other\n[profile etl]\ns3 =\n  addressing_style = virtual\nservices = own\n" PROFILE_KEYS
+         "[services own]\nsts =\n  endpoint_url = http://sts.example\ns3 =\n  endpoint_url = http://s3.example:1\n",
+         "s3://lake/a", "http://lake.s3.example:1/a filed us-east-1"},
+    };
+    for (size_t i = 0; i < GREBE_COUNT(cases); i++) {
+        grebe_buf text = {0};
+        grebe_error err;
+        expect_ok(describe(cases[i].variables, cases[i].config, cases[i].path, &text, &err), &err);
+        expect_text(cases[i].variables, grebe_buf_cstr(&text), cases[i].wanted);
+        grebe_buf_free(&text);
+    }
+}
+
+static void test_mistakes(void **state) {
+    (void)state;
+    static const struct {
+        const char *variables, *config, *says;
+    } cases[] = {
+        {"", "", "there are no keys"},
+        {"", "[default]\nrole_arn = some\n" PROFILE_KEYS, "For a role"},
+        {"AWS_SECRET_ACCESS_KEY=hidden", "[default]\n" PROFILE_KEYS, "set both"},
+        {"", "[default]\naws_session_token = hidden too\n" PROFILE_KEYS, "has a space or a line break"},
+        {KEYS "AWS_PROFILE=absent", "[default]\n", "AWS_PROFILE is absent"},
+        {KEYS, "[default]\nservices = absent\n", "needs a section [services absent]"},
+        {KEYS "AWS_REGION=other.example/", "", "not the name of a region"},
+        {KEYS "AWS_ENDPOINT_URL=store.example:9000", "", "not of the form"},
+        {KEYS "AWS_ENDPOINT_URL=https://id:hidden@store.example", "", "not of the form"},
+        {KEYS "AWS_SHARED_CREDENTIALS_FILE=s3://lake/keys", "", "must be a local file"},
+        {KEYS "GREBE_S3_ADDRESSING_STYLE=host", "", "auto, path or virtual"},
+        {KEYS "GREBE_S3_LEASE_SECONDS=1", "", "GREBE_S3_LEASE_SECONDS is a number from 4"},
+        {KEYS "AWS_MAX_ATTEMPTS=many", "", "AWS_MAX_ATTEMPTS is a number"},
+    };
+    for (size_t i = 0; i < GREBE_COUNT(cases); i++) {
+        grebe_buf text = {0};
+        grebe_error err;
+        expect_failure(cases[i].variables, describe(cases[i].variables, cases[i].config, "s3://lake/a", &text, &err),
+                       &err, cases[i].says);
+        assert_null(strstr(err.message, "hidden"));
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_addresses), cmocka_unit_test(test_mistakes)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
