@@ -21,6 +21,7 @@ from bench.measure import COPY, Comparison
 from bench.package import FromArrow, FromPython
 from bench.peers import all_peers
 from bench.results import AgeResults, Results
+from bench.spark import GrebeOnSpark
 from bench.upkeep import COMMIT_ROWS, CYCLE, YOUNG, Ageing, measure_logs
 from bench.workload import COLUMNS, write_workload
 
@@ -58,7 +59,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "bench", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    engines = [*report.OURS, *report.FROM_PYTHON, COPY, Rewrite.name, *(peer.name for peer in all_peers())]
+    engines = [*report.ALL_OURS, COPY, Rewrite.name, *(peer.name for peer in all_peers())]
     choices = {"parts": PARTS, "engines": engines, "workloads": WORKLOADS, "tables": list(TABLES), "indexes": KINDS}
     for flag, known in choices.items():
         parser.add_argument(f"--{flag}", type=some_of(known), default=",".join(known), help="a comma-separated choice")
@@ -126,7 +127,7 @@ def our_engines(args: argparse.Namespace) -> list[Grebe]:
 
 def run_upserts(args: argparse.Namespace, record: dict[str, object]) -> bool:
     """Each part adds its figures to `record`, and returns whether Grebe's results were right."""
-    from_python = (kind(BUILD / "grebe", args.options) for kind in (FromPython, FromArrow))
+    from_python = (kind(BUILD / "grebe", args.options) for kind in (FromPython, FromArrow, GrebeOnSpark))
     chosen = [e for e in (*our_engines(args), *from_python, Rewrite(), *all_peers()) if e.name in args.engines]
     engines = list(filter(installs, chosen))
     about = {e.name: description(e) if e in engines else "NOT RUN: it could not be installed" for e in chosen}
@@ -146,8 +147,7 @@ def run_upserts(args: argparse.Namespace, record: dict[str, object]) -> bool:
     verdicts = report.verdicts(results.get("reference", {}))
     print_targets(args, "Targets on the reference table", verdicts)
     record |= {"engines": about, "results": results, "targets": verdicts}
-    ours = [*report.OURS, *report.FROM_PYTHON]
-    return all(by[n].counts for table in results.values() for by in table.values() for n in ours if n in by)
+    return all(by[n].counts for table in results.values() for by in table.values() for n in report.ALL_OURS if n in by)
 
 
 def run_indexes(args: argparse.Namespace, record: dict[str, object]) -> bool:

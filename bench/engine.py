@@ -85,6 +85,15 @@ def time_command(*words: str | Path) -> tuple[Cost, str]:
         return Cost(seconds, int(peak.read()) * 1024, children_cpu_seconds() - cpu), result.stdout
 
 
+def peak_bytes_of(process: str) -> int:
+    """0 if it has ended."""
+    try:
+        status = Path("/proc", process, "status").read_text()
+    except OSError:
+        return 0
+    return sum(map(int, re.findall(r"VmHWM:\s*(\d+) kB", status))) * 1024
+
+
 def new_process() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
 
@@ -105,9 +114,9 @@ class Library(Engine):
     @abstractmethod
     def upsert(self, table: Path, file: Path) -> None: ...
 
-    def working_process(self) -> str:
-        """The name under /proc of the process that does the work."""
-        return "self"
+    def working_processes(self) -> list[str]:
+        """The names under /proc of the processes that do the work."""
+        return ["self"]
 
     def warm_up(self, folder: Path) -> None:
         shutil.rmtree(folder, ignore_errors=True)
@@ -120,8 +129,7 @@ class Library(Engine):
         start = time.perf_counter()
         (self.load if load else self.upsert)(table, file)
         seconds = time.perf_counter() - start
-        status = Path("/proc", self.working_process(), "status").read_text()
-        return Cost(seconds, int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024)
+        return Cost(seconds, sum(map(peak_bytes_of, self.working_processes())))
 
     def write(self, table: Path, file: Path, load: bool) -> Cost:
         if type(self) not in _processes:

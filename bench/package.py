@@ -16,9 +16,13 @@ if TYPE_CHECKING:
     import grebe
 
 
+def package_folder(program: Path) -> str:
+    return str(program.with_name("python"))
+
+
 def open_table(program: Path, path: Path, **settings: Any) -> "grebe.Table":
     """With the package of the build that `program` is in."""
-    if (folder := str(program.with_name("python"))) not in sys.path:
+    if (folder := package_folder(program)) not in sys.path:
         sys.path.insert(0, folder)
     from grebe import Table
 
@@ -48,11 +52,14 @@ class FromPython(Library):
     def batch(self, file: Path) -> Any:
         return file
 
-    def upsert(self, table: Path, file: Path) -> None:
-        settings = {"key": KEY, "partition": PARTITION, "order_by": ORDERING, "options": self.options}
-        open_table(self.program, table, **settings).upsert(self.batch(file))
+    def open(self, table: Path) -> "grebe.Table":
+        return open_table(self.program, table, key=KEY, partition=PARTITION, order_by=ORDERING, options=self.options)
 
-    load = upsert
+    def upsert(self, table: Path, file: Path) -> None:
+        self.open(table).upsert(self.batch(file))
+
+    def load(self, table: Path, file: Path) -> None:
+        self.upsert(table, file)
 
     def rows(self, database: duckdb.DuckDBPyConnection, table: Path) -> duckdb.DuckDBPyRelation:
         return hudi_rows(database, table)

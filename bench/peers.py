@@ -1,19 +1,15 @@
 """Other engines' own upserts. Each imports its package late, since it may not be installed."""
 
-import tempfile
-from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import pyarrow.parquet as pq
 
 from bench.engine import Cost, Engine, Library, hudi_rows, time_command
+from bench.spark import HudiOnSpark
 from bench.workload import KEY, ORDERING, PARTITION
-from scripts.hudi_spark import CACHE, WRITE_OPTIONS, start_spark
-
-HUDI_RELEASE = "1.1.1"
+from scripts.hudi_spark import CACHE
 
 
 class DeltaRs(Library):
@@ -70,50 +66,6 @@ class Lance(Library):
         import lance
 
         return database.from_arrow(lance.dataset(table).scanner().to_reader())
-
-
-@cache
-def _spark() -> Any:
-    settings = {"spark.driver.memory": "6g", "spark.sql.shuffle.partitions": "8"}
-    return start_spark(HUDI_RELEASE, Path(tempfile.gettempdir()), settings)
-
-
-class HudiOnSpark(Library):
-    needs = ("spark", f"hudi-{HUDI_RELEASE}")
-    slow = True
-    keeps_process = True
-
-    def __init__(self, index: str) -> None:
-        self.name = f"spark-{index.lower()}"
-        self.index = index
-
-    def describe(self) -> str:
-        releases = f"Hudi {HUDI_RELEASE} on Spark {version('pyspark')}"
-        return f"{releases}, copy-on-write, {self.index} index, Snappy, no metadata table, loaded by bulk_insert"
-
-    def working_process(self) -> str:
-        return str(_spark().sparkContext._jvm.ProcessHandle.current().pid())
-
-    def save(self, table: Path, file: Path, operation: str) -> None:
-        options = WRITE_OPTIONS | {
-            "hoodie.table.name": "orders",
-            "hoodie.index.type": self.index,
-            "hoodie.parquet.compression.codec": "snappy",  # Its default, gzip, is slower.
-            "hoodie.datasource.write.operation": operation,
-            "hoodie.datasource.write.recordkey.field": KEY,
-            "hoodie.datasource.write.partitionpath.field": PARTITION,
-            "hoodie.datasource.write.precombine.field": ORDERING,
-        }
-        _spark().read.parquet(str(file)).write.format("hudi").options(**options).mode("append").save(str(table))
-
-    def load(self, table: Path, file: Path) -> None:
-        self.save(table, file, "bulk_insert")
-
-    def upsert(self, table: Path, file: Path) -> None:
-        self.save(table, file, "upsert")
-
-    def rows(self, database: duckdb.DuckDBPyConnection, table: Path) -> duckdb.DuckDBPyRelation:
-        return hudi_rows(database, table)
 
 
 class HudiRs(Engine):

@@ -11,6 +11,8 @@ MEMORY_LIMIT = 1.1 * 1024 * MIB
 FAST_COPY_BYTES_PER_SECOND = 1e9
 OURS = ["grebe", "grebe-mor"]
 FROM_PYTHON = ["grebe-python", "grebe-arrow"]
+ON_SPARK = "grebe-spark"
+ALL_OURS = [*OURS, *FROM_PYTHON, ON_SPARK]
 AGEING_LIMIT = 1.5
 INDEX_RATES = ["lookup", "locate", "update", "upsert", "own lookup", "own update"]
 
@@ -93,9 +95,7 @@ def trickle_verdict(results: Results) -> Verdict:
 def on_read_verdict(results: Results, workload: str) -> Verdict:
     """`copy` is a floor, not a peer."""
     peers = {
-        name: r.median
-        for name, r in results.get(workload, {}).items()
-        if r.counts and name not in (*OURS, *FROM_PYTHON, "copy")
+        name: r.median for name, r in results.get(workload, {}).items() if r.counts and name not in (*ALL_OURS, "copy")
     }
     fastest = min(peers, key=peers.__getitem__, default="")
     verdict = time_verdict(results, workload, fastest, 1 / 3, "grebe-mor")
@@ -109,6 +109,12 @@ def python_verdicts(results: Results) -> list[Verdict]:
         verdict = time_verdict(results, workload, "grebe", 1.1, engine)
         found.append(replace(verdict, target=f"{engine} {verdict.target}"))
     return found
+
+
+def spark_verdict(results: Results) -> Verdict:
+    hudi = {name: r.median for name, r in results.get("scatter", {}).items() if r.counts and name.startswith("spark-")}
+    verdict = time_verdict(results, "scatter", min(hudi, key=hudi.__getitem__, default="Hudi"), 1 / 3, ON_SPARK)
+    return replace(verdict, target=f"{ON_SPARK} {verdict.target}")
 
 
 def memory_verdict(results: Results) -> Verdict:
@@ -129,6 +135,7 @@ def verdicts(results: Results) -> list[Verdict]:
         on_read_verdict(results, "trickle"),
         memory_verdict(results),
         *python_verdicts(results),
+        spark_verdict(results),
     ]
 
 

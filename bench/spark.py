@@ -1,0 +1,78 @@
+"""Hudi and Grebe on Spark sessions with the same settings."""
+
+import os
+import tempfile
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from bench.engine import Library, hudi_rows
+from bench.package import FromPython, package_folder
+from bench.workload import KEY, ORDERING, PARTITION
+from scripts.hudi_spark import WRITE_OPTIONS, start_spark
+
+HUDI_RELEASE = "1.1.1"
+
+
+@cache
+def _spark() -> Any:
+    settings = {"spark.driver.memory": "6g", "spark.sql.shuffle.partitions": "8"}
+    return start_spark(HUDI_RELEASE, Path(tempfile.gettempdir()), settings)
+
+
+class OnSpark(Library):
+    needs = ("spark", f"hudi-{HUDI_RELEASE}")
+    slow = True
+    keeps_process = True
+
+    def working_processes(self) -> list[str]:
+        machine = _spark().sparkContext._jvm.ProcessHandle.current()
+        return [str(process.pid()) for process in [machine, *machine.descendants().toArray()]]
+
+    def rows(self, database: duckdb.DuckDBPyConnection, table: Path) -> duckdb.DuckDBPyRelation:
+        return hudi_rows(database, table)
+
+
+class HudiOnSpark(OnSpark):
+    def __init__(self, index: str) -> None:
+        self.name = f"spark-{index.lower()}"
+        self.index = index
+
+    def describe(self) -> str:
+        releases = f"Hudi {HUDI_RELEASE} on Spark {version('pyspark')}"
+        return f"{releases}, copy-on-write, {self.index} index, Snappy, no metadata table, loaded by bulk_insert"
+
+    def save(self, table: Path, file: Path, operation: str) -> None:
+        options = WRITE_OPTIONS | {
+            "hoodie.table.name": "orders",
+            "hoodie.index.type": self.index,
+            "hoodie.parquet.compression.codec": "snappy",  # Its default, gzip, is slower.
+            "hoodie.datasource.write.operation": operation,
+            "hoodie.datasource.write.recordkey.field": KEY,
+            "hoodie.datasource.write.partitionpath.field": PARTITION,
+            "hoodie.datasource.write.precombine.field": ORDERING,
+        }
+        _spark().read.parquet(str(file)).write.format("hudi").options(**options).mode("append").save(str(table))
+
+    def load(self, table: Path, file: Path) -> None:
+        self.save(table, file, "bulk_insert")
+
+    def upsert(self, table: Path, file: Path) -> None:
+        self.save(table, file, "upsert")
+
+
+class GrebeOnSpark(OnSpark, FromPython):
+    name = "grebe-spark"
+
+    def describe(self) -> str:
+        return f"grebe.spark.upsert on Spark {version('pyspark')}, given the DataFrame that Hudi is given"
+
+    def upsert(self, table: Path, file: Path) -> None:
+        os.environ["PYTHONPATH"] = package_folder(self.program)  # For Spark's workers.
+        opened = self.open(table)
+        import grebe.spark
+
+        grebe.spark.upsert(_spark().read.parquet(str(file)), opened)
