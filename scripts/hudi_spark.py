@@ -17,34 +17,40 @@ WRITE_OPTIONS = {
 }
 
 
-def start_spark(release: str, scratch: Path, settings: dict[str, str]) -> Any:
-    """Starts this process's one Spark session, in UTC, with the bundle that `setup.sh hudi-RELEASE` fetched."""
-    from pyspark.sql import SparkSession
-
+def _hudi_settings(release: str) -> dict[str, str]:
     jar = CACHE / f"jars/hudi-spark3.5-bundle_2.12-{release}.jar"
     if not jar.exists():
         raise FileNotFoundError(f"{jar} is missing: run scripts/setup.sh hudi-{release}")
+    return {
+        "spark.driver.extraClassPath": str(jar),
+        # Hudi's size estimator would otherwise try to attach to this JVM, and complain on standard output.
+        "spark.driver.defaultJavaOptions": "-Djol.skipDynamicAttach=true -Djol.skipHotspotSAAttach=true",
+        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
+        "spark.kryo.registrator": "org.apache.spark.HoodieSparkKryoRegistrar",
+        "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
+        # Without this Spark cannot rewrite a file whose lists hold nulls.
+        "spark.hadoop.parquet.avro.write-old-list-structure": "false",
+    }
+
+
+def start_spark(release: str | None, scratch: Path, settings: dict[str, str]) -> Any:
+    """Starts this process's one Spark session, in UTC, with the bundle that `setup.sh hudi-RELEASE` fetched, or none."""
+    from pyspark.sql import SparkSession
+
+    hudi = _hudi_settings(release) if release else {}
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable, TZ="UTC", LC_ALL="C.UTF-8")
     time.tzset()
     common = {
         "spark.master": "local[*]",
-        "spark.driver.extraClassPath": str(jar),
-        # Hudi's size estimator would otherwise try to attach to this JVM, and complain on standard output.
-        "spark.driver.defaultJavaOptions": "-Djol.skipDynamicAttach=true -Djol.skipHotspotSAAttach=true",
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.local.dir": str(scratch),
-        "spark.serializer": "org.apache.spark.serializer.KryoSerializer",
-        "spark.kryo.registrator": "org.apache.spark.HoodieSparkKryoRegistrar",
-        "spark.sql.extensions": "org.apache.spark.sql.hudi.HoodieSparkSessionExtension",
         "spark.sql.warehouse.dir": str(scratch / "warehouse"),
         "spark.sql.session.timeZone": "UTC",
         "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
-        # Without this Spark cannot rewrite a file whose lists hold nulls.
-        "spark.hadoop.parquet.avro.write-old-list-structure": "false",
     }
-    spark = SparkSession.builder.config(map=common | settings).getOrCreate()
+    spark = SparkSession.builder.config(map=common | hudi | settings).getOrCreate()
     spark.sparkContext.setLogLevel("ERROR")
     return spark

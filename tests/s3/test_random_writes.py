@@ -3,8 +3,8 @@
 import os
 
 import pytest
-from e2e import test_random_writes as local
 
+from e2e import test_random_writes as local
 from support.indexes import KINDS, on
 
 THOROUGH = bool(os.environ.get("GREBE_THOROUGH"))
