@@ -20,7 +20,7 @@ configure = cmake -S . -B "$(BUILD)" --log-level=WARNING \
 	-DGREBE_SANITIZE="$(SANITIZE)" -DGREBE_WERROR=$(WERROR) -DGREBE_TESTS=$(1)
 compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all demo test interop test-installs bench fuzz lint format clean
+.PHONY: all demo test interop test-browser test-installs bench fuzz lint format clean
 .NOTPARALLEL:
 
 all:
@@ -49,6 +49,10 @@ interop: all
 	GREBE_HUDI_RELEASE=1.1.1 "$(PYTHON)" -m pytest tests/interop $(ARGS)
 	"$(PYTHON)" -m pytest tests/hbase $(ARGS)
 	"$(PYTHON)" -m pytest tests/s3 $(ARGS)
+
+test-browser: all
+	@scripts/setup.sh test browser
+	"$(PYTHON)" -m pytest tests/browser $(ARGS)
 
 # Builds and installs from copies of the sources, and needs no build here.
 test-installs:

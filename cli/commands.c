@@ -1,6 +1,7 @@
 #include "commands.h"
 
 #include "indexes.h"
+#include "inspect.h"
 #include "rows.h"
 #include "tables.h"
 
@@ -91,8 +92,20 @@ const command commands[] = {
      "With --index or --index-url, the table keeps the new kind or server.\n",
      "  grebe index rebuild orders --index record\n"
      "  grebe index rebuild orders --index redis --index-url redis://cache.example:6379/0\n"},
-    {"index stats", "TABLE", 1, 1, UPKEEP, run_index_stats, "Show the size and health of the index",
-     "Says how fresh a stored index is, and names saturated Bloom filters.\n", "  grebe index stats orders\n"},
+    {"index stats", "TABLE", 1, 1, UPKEEP | FLAGS_HTML, run_index_stats, "Show the size and health of the index",
+     "Shows how far key ranges overlap, how full the Bloom filters are, how fresh a\n"
+     "stored index is, and what recent commits found and rewrote.\n",
+     "  grebe index stats orders\n"
+     "  grebe index stats orders --html stats.html\n"},
+    {"index advise", "TABLE [FILE...]", 1, SIZE_MAX,
+     FLAGS_INDEX | FLAGS_ADVICE | FLAGS_HTML | FLAGS_INPUT_FORMAT | FLAGS_TEXT | FLAGS_JSON | FLAGS_COMMON,
+     run_index_advise, "Say which index suits a table, and why",
+     "Ranks the indexes by predicted lookup time, and changes nothing. The files, if\n"
+     "any, are a typical batch; otherwise recent commits stand for one. Given --rows\n"
+     "or --files, the table need not exist.\n",
+     "  grebe index advise orders\n"
+     "  grebe index advise orders day2.parquet --html advice.html\n"
+     "  grebe index advise planned --rows 2000000000 --files 40000 --batch-rows 5000\n"},
     {"index check", "PLUGIN", 1, 1, FLAGS_INDEX_URL | FLAGS_JSON | FLAGS_COMMON, run_index_check,
      "Test an index plug-in against its contract",
      "PLUGIN is a shared library's path, or a name as for --index. Its store must be\n"
@@ -138,6 +151,21 @@ const flag flags[] = {
     {"--dedupe", NULL, FLAGS_MENDING, FLAG_DEDUPE, NULL, "delete the losing rows of keys that are there twice"},
     {"--take-over", NULL, FLAGS_MENDING, FLAG_TAKE_OVER, NULL,
      "use a store that is another table's, or whose entries\nare of unknown origin"},
+    {"--rows", "N", FLAGS_ADVICE, FLAG_OPTION, "grebe.advise.rows", "suppose that the table has this many rows"},
+    {"--files", "N", FLAGS_ADVICE, FLAG_OPTION, "grebe.advise.files", "or this many files"},
+    {"--partitions", "N", FLAGS_ADVICE, FLAG_OPTION, "grebe.advise.partitions", "or this many partitions"},
+    {"--key-order", "ORDER", FLAGS_ADVICE, FLAG_OPTION, "grebe.advise.key.order",
+     "random, as UUIDs are, or ordered, as counters are"},
+    {"--type", "TYPE", FLAGS_ADVICE, FLAG_OPTION, "hoodie.datasource.write.table.type",
+     "of a table that does not exist yet: cow or mor"},
+    {"--batch-rows", "N", FLAGS_ADVICE, FLAG_OPTION, "grebe.advise.batch.rows", "the rows of a typical batch"},
+    {"--batch-partitions", "N", FLAGS_ADVICE, FLAG_OPTION, "grebe.advise.batch.partitions",
+     "the partitions that they fall into"},
+    {"--unique", "SCOPE", FLAGS_ADVICE, FLAG_OPTION, "grebe.advise.unique",
+     "where a key must be unique: table or partition"},
+    {"--servers", "A[,B]", FLAGS_ADVICE, FLAG_OPTION, "grebe.advise.servers",
+     "those that you run already: hbase, mysql, redis"},
+    {"--html", "FILE", FLAGS_HTML, FLAG_OPTION, "grebe.report.html", "also write a page with charts"},
     {"--format", "FORMAT", FLAGS_WRITE_FORMAT, FLAG_OPTION, "grebe.input.format",
      "of the input: parquet, csv, tsv, jsonl, mysql or debezium"},
     {"--keys", "FILE", FLAGS_KEYS, FLAG_KEYS, NULL, "take the keys from a file that has the key columns"},

@@ -27,6 +27,8 @@ enum {
     FLAGS_UPDATES = 1 << 16,
     FLAGS_CHECKPOINT = 1 << 17,
     FLAGS_CHANGES = 1 << 18,
+    FLAGS_ADVICE = 1 << 19,
+    FLAGS_HTML = 1 << 20,
 };
 
 /* What a flag does: it sets an option of the library, or a value for the command itself. */

@@ -5,17 +5,10 @@
 #include "values.h"
 
 #include <grebe/index.h>
-#include <string.h>
-
-enum { MOST_LISTED = 10 };
-
-static bool text_is(const json_t *object, const char *name, const char *text) {
-    return strcmp(text_of(object, name), text) == 0;
-}
 
 /* ---- Summaries. */
 
-static const char *meaning_of_mark(const json_t *report) {
+const char *meaning_of_mark(const json_t *report) {
     static const char *const meanings[][2] = {
         {"clean", "in step with the table"},
         {"behind", "behind the table"},
@@ -30,7 +23,7 @@ static const char *meaning_of_mark(const json_t *report) {
     return NULL;
 }
 
-static void print_place(const json_t *place) {
+void print_place(const json_t *place) {
     if (!text_is(place, "partition", "")) {
         terminal_print(stdout, text_of(place, "partition"));
         putchar('/');
@@ -38,7 +31,7 @@ static void print_place(const json_t *place) {
     terminal_print(stdout, text_of(place, "file_id"));
 }
 
-static void print_rest(const json_t *list) {
+void print_rest(const json_t *list) {
     if (json_array_size(list) > MOST_LISTED) puts("    ... and more, which --json lists");
 }
 
@@ -118,53 +111,6 @@ static void summarise_rebuild(const json_t *report) {
     print_mending(report);
 }
 
-static void print_filters(const json_t *filters) {
-    const json_t *saturated = json_object_get(filters, "saturated");
-    printf("%-12s%s, %s; the worst errs at a rate of %.2g\n", "filters", count_of(filters, "count").text,
-           size_of(filters, "bytes").text, number_of(filters, "worst_error_rate"));
-    if (json_array_size(saturated) == 0) return;
-    printf("%-12s%zu, which 'grebe index repair' rewrites under a Bloom index\n", "saturated",
-           json_array_size(saturated));
-    for (size_t i = 0; i < json_array_size(saturated) && i < MOST_LISTED; i++) {
-        const json_t *file = json_array_get(saturated, i);
-        fputs("    ", stdout);
-        print_place(file);
-        printf(": %s, error rate %.2g\n", amount_of(file, "keys", "key").text, number_of(file, "error_rate"));
-    }
-    print_rest(saturated);
-}
-
-static void print_regions(const json_t *regions) {
-    printf("%-12s%zu\n", "regions", json_array_size(regions));
-    for (size_t i = 0; i < json_array_size(regions); i++) {
-        const json_t *region = json_array_get(regions, i);
-        printf("%18s on ", amount_of(region, "rows", "row").text);
-        terminal_print(stdout, text_of(region, "server"));
-        fputs(", from '", stdout);
-        terminal_print(stdout, text_of(region, "start"));
-        puts("'");
-    }
-}
-
-static void summarise_stats(const json_t *report) {
-    const json_t *filters = json_object_get(report, "filters");
-    print_setting("index", json_object_get(report, "kind"));
-    printf("%-12s%s\n", "keys", flag_of(report, "global") ? "unique within the table" : "unique within a partition");
-    if (json_is_string(json_object_get(report, "url"))) print_setting("server", json_object_get(report, "url"));
-    if (meaning_of_mark(report) != NULL) {
-        printf("%-12s%s", "store", meaning_of_mark(report));
-        if (integer_of(report, "commits_behind") > 0)
-            printf(" (%s to catch up)", amount_of(report, "commits_behind", "commit").text);
-        putchar('\n');
-    }
-    printf("%-12s%s in %s\n", "table", amount_of(report, "keys", "key").text, amount_of(report, "files", "file").text);
-    if (json_is_number(json_object_get(report, "bytes_per_key")))
-        printf("%-12s%s, %.1f bytes a key\n", "size", size_of(report, "bytes").text,
-               number_of(report, "bytes_per_key"));
-    if (integer_of(filters, "count") > 0) print_filters(filters);
-    if (json_array_size(json_object_get(report, "regions")) > 0) print_regions(json_object_get(report, "regions"));
-}
-
 static void summarise_check(const json_t *report) {
     const json_t *checks = json_object_get(report, "checks");
     size_t passed = 0;
@@ -210,10 +156,6 @@ grebe_status run_index_repair(const invocation *call, grebe_error *err) {
 
 grebe_status run_index_rebuild(const invocation *call, grebe_error *err) {
     return run_mending(call, grebe_table_index_rebuild, summarise_rebuild, err);
-}
-
-grebe_status run_index_stats(const invocation *call, grebe_error *err) {
-    return run_description(call, grebe_table_index_stats, summarise_stats, NULL, err);
 }
 
 grebe_status run_index_check(const invocation *call, grebe_error *err) {

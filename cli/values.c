@@ -14,6 +14,10 @@ const char *text_or_dash(const json_t *value) { return json_is_string(value) ? j
 
 const char *text_of(const json_t *object, const char *name) { return text_or_dash(json_object_get(object, name)); }
 
+bool text_is(const json_t *object, const char *name, const char *text) {
+    return strcmp(text_of(object, name), text) == 0;
+}
+
 phrase count_of(const json_t *object, const char *name) {
     phrase result = {"-"};
     if (!json_is_integer(json_object_get(object, name))) return result;

@@ -15,6 +15,7 @@ long long integer_of(const json_t *object, const char *name);
 double number_of(const json_t *object, const char *name);
 const char *text_or_dash(const json_t *value);
 const char *text_of(const json_t *object, const char *name);
+bool text_is(const json_t *object, const char *name, const char *text);
 /* 1,234,567 */
 phrase count_of(const json_t *object, const char *name);
 /* 1 file, 2 files */

@@ -2,7 +2,8 @@
 # Installs whatever the named parts still lack, saying so first.
 # System packages come from apt. All else goes under GREBE_CACHE, which may be deleted at any time.
 #
-# usage: setup.sh build|python|test|installs|lint|fuzz|spark|hudi-RELEASE|hbase|s3|hadoop-aws|delta-rs|lance|hudi-rs ...
+# usage: setup.sh build|python|test|browser|installs|lint|fuzz|spark|hudi-RELEASE|hbase|s3|
+#                 hadoop-aws|delta-rs|lance|hudi-rs ...
 set -euo pipefail
 
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -154,6 +155,7 @@ for part in "$@"; do
         index_servers
         python_packages test
         ;;
+    browser) apt_command chromium chromium ;;
     installs)
         apt_command git git
         apt_command ccache ccache

@@ -135,8 +135,8 @@ GREBE_API grebe_status grebe_table_locate(grebe_table *table, struct ArrowArrayS
 GREBE_API grebe_status grebe_table_info(grebe_table *table, char **json, grebe_error *err);
 GREBE_API grebe_status grebe_table_log(grebe_table *table, char **json, grebe_error *err);
 
-/* ---- Upkeep. Each takes its turn among the writers, except for the stats, and gives a JSON `report`, described in
- * docs/commands.md. */
+/* ---- Upkeep. Each takes its turn among the writers, except for stats and advice, and gives a JSON `report`,
+ * described in docs/commands.md. */
 
 enum {
     GREBE_REPAIR_DRY_RUN = 1,   /* Only report. */
@@ -151,6 +151,10 @@ GREBE_API grebe_status grebe_table_index_repair(grebe_table *table, unsigned fla
  * keeps. */
 GREBE_API grebe_status grebe_table_index_rebuild(grebe_table *table, unsigned flags, char **report, grebe_error *err);
 GREBE_API grebe_status grebe_table_index_stats(grebe_table *table, char **report, grebe_error *err);
+/* Says which index suits the table, and reaches no index's server. `sample` is a typical batch, or NULL. The options
+ * `grebe.advise.*` describe other sizes than the table has, and with those it need not exist. */
+GREBE_API grebe_status grebe_table_index_advise(grebe_table *table, struct ArrowArrayStream *sample, char **report,
+                                                grebe_error *err);
 /* Carries out pending compactions, and then folds all other logs into their base files. */
 GREBE_API grebe_status grebe_table_compact(grebe_table *table, char **report, grebe_error *err);
 /* Deletes the versions of files that the retention options do not keep, and archives the timeline. */

@@ -68,6 +68,23 @@ class Upserting(Writing, total=False):
     skip_unchanged: bool | None
 
 
+class Drawing(Common, total=False):
+    html: Path | None
+
+
+class Advising(Reading, Drawing, total=False):
+    """What advice is to suppose."""
+
+    rows: int | None
+    files: int | None
+    partitions: int | None
+    key_order: Literal["random", "ordered"] | None
+    batch_rows: int | None
+    batch_partitions: int | None
+    unique: Literal["table", "partition"] | None
+    servers: Names | None
+
+
 # Each keyword is named after the command's flag.
 OPTION_NAMES = {
     "threads": "grebe.threads",
@@ -96,6 +113,15 @@ OPTION_NAMES = {
     "delete_when": "grebe.write.delete.when",
     "partial": "grebe.write.partial",
     "skip_unchanged": "grebe.write.skip.unchanged",
+    "html": "grebe.report.html",
+    "rows": "grebe.advise.rows",
+    "files": "grebe.advise.files",
+    "partitions": "grebe.advise.partitions",
+    "key_order": "grebe.advise.key.order",
+    "batch_rows": "grebe.advise.batch.rows",
+    "batch_partitions": "grebe.advise.batch.partitions",
+    "unique": "grebe.advise.unique",
+    "servers": "grebe.advise.servers",
 }
 
 

@@ -11,7 +11,9 @@ from grebe import _native
 from grebe._errors import UsageError
 from grebe._index import Index
 from grebe._options import (
+    Advising,
     Common,
+    Drawing,
     Names,
     Path,
     Reading,
@@ -240,9 +242,18 @@ class Table:
         self._settings = settings
         return report
 
-    def index_stats(self, **keywords: Unpack[Common]) -> Report:
+    def index_stats(self, **keywords: Unpack[Drawing]) -> Report:
         """The size and health of the index."""
-        return self._report("index_stats", _native.table_index_stats, keywords)
+        check_keywords("index_stats", keywords, Drawing)
+        with self._handle(keywords) as (handle, _):
+            return _native.table_index_stats(handle)
+
+    def index_advise(self, sample: Input | None = None, **keywords: Unpack[Advising]) -> Report:
+        """Which index suits the table, and why. `sample` is a typical batch. Given `rows` or `files`, the table need
+        not exist."""
+        check_keywords("index_advise", keywords, Advising)
+        with self._handle(keywords) as (handle, options):
+            return _native.table_index_advise(handle, None if sample is None else stream_of(sample, options))
 
 
 def _flags(dry_run: bool, dedupe: bool, take_over: bool) -> int:

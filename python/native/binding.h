@@ -72,6 +72,6 @@ PyObject *table_read_share(PyObject *module, PyObject *args);
 
 int to_options(PyObject *capsule, void *options);
 int to_table(PyObject *capsule, void *table);
-int to_query(PyObject *tuple, void *query);
+int to_query(PyObject *tuple, void *out);
 
 #endif

@@ -164,6 +164,19 @@ TAKING_VALUE(table_index_repair, unsigned, "I")
 TAKING_VALUE(table_index_rebuild, unsigned, "I")
 TAKING_NOTHING(table_index_stats)
 
+static int to_stream_if_any(PyObject *capsule, void *stream) {
+    return capsule == Py_None || to_stream(capsule, stream);
+}
+
+static PyObject *table_index_advise(PyObject *Py_UNUSED(module), PyObject *args) {
+    call c;
+    grebe_table *table = NULL;
+    struct ArrowArrayStream rows = {0};
+    if (!PyArg_ParseTuple(args, "O&O&", to_table, &table, to_stream_if_any, &rows)) return NULL;
+    struct ArrowArrayStream *sample = rows.release != NULL ? &rows : NULL;
+    return CALL(&c, grebe_table_index_advise(table, sample, &c.json, &c.err)) ? call_json(&c) : NULL;
+}
+
 /* From a grebe._table.Query. The caller frees its `columns`. */
 int to_query(PyObject *tuple, void *out) {
     grebe_query *query = out;
@@ -245,6 +258,7 @@ static PyMethodDef functions[] = {
     FUNCTION(table_index_repair),
     FUNCTION(table_index_rebuild),
     FUNCTION(table_index_stats),
+    FUNCTION(table_index_advise),
     FUNCTION(table_drive),
     FUNCTION(table_run_task),
     FUNCTION(table_plan_read),

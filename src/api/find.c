@@ -1,14 +1,11 @@
 #include "api/find.h"
 
-#include "column/cast.h"
 #include "index/index.h"
-#include "read/key_spelling.h"
-#include "read/key_table.h"
+#include "read/given_keys.h"
 
 typedef struct finder {
     grebe_reading *reading;
-    grebe_column given, keys; /* The second holds each once. */
-    grebe_keys spelling;
+    grebe_column keys;
     grebe_buf slices, hits;
 } finder;
 
@@ -18,84 +15,15 @@ typedef struct location_rows {
     size_t next, end;
 } location_rows;
 
-static const grebe_field *const record_key = &grebe_meta_fields[GREBE_META_KEY];
-
-/* `converted` has the table's columns. */
-static grebe_status add_keys(finder *f, const grebe_column *batch, grebe_column *converted, size_t *bad_row,
-                             grebe_error *err) {
-    size_t index = grebe_field_find(batch->field, record_key->name);
-    if (index != SIZE_MAX && batch->field->children[index].kind == GREBE_STRING)
-        return grebe_cast(&batch->children[index], &f->given, bad_row, err);
-    grebe_snapshot *snapshot = f->reading->snapshot;
-    if (f->spelling.key == NULL)
-        GREBE_TRY(grebe_key_spelling_find(snapshot, &snapshot->schema.columns, &f->spelling, err));
-    grebe_column_clear(converted);
-    for (size_t i = 0; i < f->spelling.key_count; i++) {
-        grebe_column *column = &converted->children[f->spelling.key[i].path[0]];
-        GREBE_TRY(grebe_field_require(batch->field, column->field->name, &index, err));
-        if (!grebe_cast_is_possible(&batch->field->children[index], column->field))
-            return grebe_fail(err, GREBE_INVALID, "column '%s': it is %s, and cannot take %s", column->field->name,
-                              grebe_field_type_name(column->field).text,
-                              grebe_field_type_name(&batch->field->children[index]).text);
-        if (column->length == 0) GREBE_TRY(grebe_cast(&batch->children[index], column, bad_row, err));
-    }
-    return grebe_keys_make(&f->spelling, converted->children, batch->length, &f->given, bad_row, err);
-}
-
-static grebe_status read_split(finder *f, grebe_input *input, size_t split, grebe_error *err) {
-    grebe_rows *rows = NULL;
-    grebe_column batch = {0};
-    grebe_column converted = {0};
-    grebe_status st = grebe_input_open(input, split, &rows, err);
-    if (st == GREBE_OK) st = grebe_column_init(&batch, rows->schema, err);
-    if (st == GREBE_OK) st = grebe_column_init(&converted, &f->reading->snapshot->schema.columns, err);
-    while (st == GREBE_OK && (st = grebe_rows_next(rows, &batch, err)) == GREBE_OK && batch.length > 0) {
-        size_t bad_row = SIZE_MAX;
-        st = add_keys(f, &batch, &converted, &bad_row, err);
-        char place[sizeof err->message / 2] = "";
-        if (st != GREBE_OK && bad_row < batch.length && rows->place != NULL)
-            rows->place(rows, bad_row, place, sizeof place);
-        st = grebe_wrap(err, st, "%s", place[0] != '\0' ? place : grebe_input_name(input, split));
-        if (st == GREBE_OK) st = grebe_job_advance(&f->reading->job, 0, err);
-    }
-    grebe_column_free(&converted);
-    grebe_column_free(&batch);
-    grebe_rows_close(rows);
-    return st == GREBE_OK ? grebe_column_status(&f->given, err) : st;
-}
-
-static grebe_status drop_repeats(finder *f, grebe_error *err) {
-    grebe_key_table table;
-    GREBE_TRY(grebe_key_table_init(&table, &f->given, f->given.length, err));
-    for (size_t row = 0; row < f->given.length; row++) {
-        grebe_bytes key = grebe_column_bytes_at(&f->given, row);
-        uint64_t *slot = grebe_key_table_slot(&table, key, grebe_hash(key));
-        if (*slot != 0 || key.size == 0) continue;
-        *slot = grebe_key_slot_of(grebe_hash(key), row);
-        grebe_column_append_bytes(&f->keys, key);
-    }
-    free(table.slots);
-    grebe_column_free(&f->given);
-    return grebe_column_status(&f->keys, err);
-}
-
 static grebe_status find(finder *f, grebe_reading *reading, grebe_input *input, const grebe_query *query,
                          const grebe_trust *trust, grebe_error *err) {
-    *f = (finder){.reading = reading, .given.field = record_key, .keys.field = record_key};
+    *f = (finder){.reading = reading};
     grebe_snapshot *snapshot = reading->snapshot;
-    if (!grebe_config_has_meta_fields(&snapshot->config))
-        return grebe_fail(err, GREBE_UNSUPPORTED, "cannot look keys up in %s: it has no meta fields", snapshot->base);
-    grebe_field types = {0};
-    grebe_status st = grebe_schema_with_meta(&snapshot->schema, &types, err);
-    if (st == GREBE_OK) st = grebe_input_bind(input, &types, &types, &reading->job, err);
-    grebe_field_free(&types);
-    if (st != GREBE_OK) return st;
-    for (size_t i = 0; i < grebe_input_splits(input); i++) GREBE_TRY(read_split(f, input, i, err));
-    GREBE_TRY(drop_repeats(f, err));
+    GREBE_TRY(grebe_given_keys_read(snapshot, input, &reading->job, &f->keys, NULL, err));
     if (query->partition != NULL) GREBE_TRY(grebe_query_slices(query, snapshot, &f->slices, err));
     GREBE_TRY(grebe_job_begin(&reading->job, "finding keys", 0, err));
     grebe_index index;
-    st = grebe_index_open(&index, snapshot, &reading->job, GREBE_FOR_READING, err);
+    grebe_status st = grebe_index_open(&index, snapshot, &reading->job, GREBE_FOR_READING, err);
     if (st == GREBE_OK) st = grebe_index_prepare(&index, err);
     if (st == GREBE_OK)
         st = grebe_index_tag(&index, query->partition != NULL ? &f->slices : NULL, &f->keys, trust, &f->hits, err);
@@ -104,9 +32,7 @@ static grebe_status find(finder *f, grebe_reading *reading, grebe_input *input, 
 }
 
 static void free_finder(finder *f) {
-    grebe_column_free(&f->given);
     grebe_column_free(&f->keys);
-    grebe_keys_free(&f->spelling);
     grebe_buf_free(&f->slices);
     grebe_buf_free(&f->hits);
 }

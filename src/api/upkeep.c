@@ -3,7 +3,6 @@
 
 #include "api/streams.h"
 #include "api/table.h"
-#include "index/stats.h"
 #include "read/query.h"
 #include "table/locks.h"
 
@@ -98,19 +97,4 @@ grebe_status grebe_table_index_rebuild(grebe_table *table, unsigned flags, char 
 
 grebe_status grebe_table_rollback(grebe_table *table, const char *instant, char **report, grebe_error *err) {
     return grebe_table_take_turn(table, grebe_upkeep_rollback, (grebe_upkeep){.instant = instant}, report, err);
-}
-
-grebe_status grebe_table_index_stats(grebe_table *table, char **report, grebe_error *err) {
-    grebe_reading *reading = NULL;
-    GREBE_TRY(grebe_reading_open(table->path, &table->options, &reading, err));
-    grebe_index index;
-    json_t *stats = NULL;
-    /* Opened as for a writer, since a store that is out of reach must be an error here. */
-    grebe_status st = grebe_index_open(&index, reading->snapshot, &reading->job, GREBE_FOR_WRITING, err);
-    if (st == GREBE_OK) st = grebe_index_stats(&index, &stats, err);
-    grebe_index_close(&index);
-    grebe_reading_close(reading);
-    if (st == GREBE_OK) return grebe_json_text(stats, report, err);
-    json_decref(stats);
-    return st;
 }

@@ -139,3 +139,9 @@ json_t *grebe_json_lossy(const char *text) {
     free(copy);
     return value;
 }
+
+json_t *grebe_json_count(double count) {
+    return json_integer(count < 1e18 ? (json_int_t)(count + 0.5) : (json_int_t)1e18);
+}
+
+json_t *grebe_json_ratio(double part, double whole) { return whole == 0 ? json_null() : json_real(part / whole); }

@@ -23,9 +23,19 @@ json_t *grebe_json_strings(const grebe_strings *list);
 /* For a path, which need not be UTF-8: stray bytes become question marks. */
 json_t *grebe_json_lossy(const char *text);
 
+/* A count that was summed or estimated as a double, to the nearest whole. */
+json_t *grebe_json_count(double count);
+/* JSON's null if `whole` is 0. */
+json_t *grebe_json_ratio(double part, double whole);
+
 /* NULL unless the member is there and is a string. */
 static inline const char *grebe_json_member(const json_t *object, const char *name) {
     return json_string_value(json_object_get(object, name));
+}
+
+/* 0 unless the member is there and is a number. */
+static inline double grebe_json_number(const json_t *object, const char *name) {
+    return json_number_value(json_object_get(object, name));
 }
 
 static inline bool grebe_json_member_is(const json_t *object, const char *name, const char *text) {

@@ -98,7 +98,7 @@ grebe_status grebe_audit_filters(grebe_audit *a, grebe_error *err) {
             if (has[problem]) st = add_finding(a, problem, (grebe_bytes){0}, location, err);
         if (file->bad_filter || file->bad_range || file->saturated) GREBE_PUSH(&a->bad_files, file->slice);
     }
-    grebe_buf_free(&all);
+    grebe_filters_free(&all);
     return st == GREBE_OK ? grebe_buf_status(&a->bad_files, err) : st;
 }
 

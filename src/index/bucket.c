@@ -116,7 +116,7 @@ grebe_status grebe_buckets_check_table(grebe_index *index, grebe_error *err) {
     size_t count = GREBE_LENGTH(list, grebe_slice *);
     bool like_buckets = count > 0;
     for (size_t i = 0; i < count && st == GREBE_OK; i++) {
-        like_buckets &= grebe_bucket_of_file(slices[i]->file_id) < 10000;
+        like_buckets &= grebe_file_is_like_a_bucket(slices[i]->file_id);
         if (index->buckets.count == 0) continue;
         if (i == 0 || slices[i]->partition != slices[i - 1]->partition)
             st = grebe_buckets_check_partition(index, slices[i]->partition, err);

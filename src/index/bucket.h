@@ -14,6 +14,8 @@ grebe_status grebe_buckets_init(grebe_index *index, grebe_error *err);
 uint32_t grebe_bucket_of_key(const grebe_buckets *buckets, grebe_bytes key);
 /* GREBE_NO_BUCKET if the id does not start with eight digits. */
 uint32_t grebe_bucket_of_file(const char *file_id);
+/* Few UUIDs start with four zeros. */
+static inline bool grebe_file_is_like_a_bucket(const char *file_id) { return grebe_bucket_of_file(file_id) < 10000; }
 /* Makes a new UUID the start of a bucket's file id. */
 void grebe_bucket_name(uint32_t bucket, char *uuid);
 /* Refuses a partition whose files are not one a bucket. */

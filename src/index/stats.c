@@ -1,7 +1,7 @@
 #include "index/stats.h"
 
-#include "index/bloom/health.h"
 #include "index/bloom/lookup.h"
+#include "index/survey.h"
 #include "index/sync.h"
 
 #define UNKNOWN UINT64_MAX
@@ -32,42 +32,55 @@ static grebe_status read_state(grebe_store *store, void *context, grebe_error *e
 
 static json_t *if_known(uint64_t number) { return number == UNKNOWN ? json_null() : json_integer((json_int_t)number); }
 
+static json_t *describe_filter(const grebe_filter_health *file) {
+    return json_pack("{so so sI so sf}", "partition", grebe_json_lossy(file->slice->partition->path), "file_id",
+                     grebe_json_lossy(file->slice->file_id), "keys", (json_int_t)file->keys, "fill",
+                     file->bad_filter ? json_null() : json_real(file->fill), "error_rate", file->error_rate);
+}
+
+static json_t *describe_filters(const grebe_survey *survey) {
+    json_t *each = json_array();
+    json_t *saturated = json_array();
+    for (size_t i = 0; i < grebe_survey_file_count(survey); i++) {
+        const grebe_filter_health *file = grebe_survey_file(survey, i);
+        each = grebe_json_append(each, describe_filter(file));
+        if (file->saturated) saturated = grebe_json_append(saturated, describe_filter(file));
+    }
+    return json_pack(
+        "{sI sI so sf sf so so}", "count", (json_int_t)survey->filters, "bytes", (json_int_t)survey->filters_size,
+        "mean_fill", survey->filters > 0 ? json_real(survey->mean_fill) : json_null(), "mean_error_rate",
+        survey->mean_error_rate, "worst_error_rate", survey->worst_error_rate, "saturated", saturated, "each", each);
+}
+
+static json_t *describe_overlap(const grebe_survey *survey) {
+    return json_pack("{so so}", "in_partitions",
+                     grebe_json_ratio(survey->within_partitions.meeting, survey->within_partitions.pairs), "in_table",
+                     grebe_json_ratio(survey->within_table.meeting, survey->within_table.pairs));
+}
+
+static json_t *describe(const grebe_index *index, const store_state *state, const grebe_survey *survey) {
+    bool stored = grebe_index_entries(index) != NULL;
+    uint64_t bytes = index->store != NULL ? state->bytes : index->kind == &grebe_bloom_index ? survey->filters_size : 0;
+    return json_pack("{ss sb sb ss? ss? so sI sI sI so so sO so so so}", "kind", index->name, "global", index->global,
+                     "stored", stored, "url", grebe_option_text(&index->snapshot->config.options, GREBE_OPT_INDEX_URL),
+                     "mark", stored ? grebe_standing_name(state->standing) : NULL, "commits_behind",
+                     if_known(state->behind), "partitions", (json_int_t)survey->partitions, "files",
+                     (json_int_t)grebe_survey_file_count(survey), "keys", (json_int_t)survey->keys, "bytes",
+                     if_known(bytes), "bytes_per_key",
+                     grebe_json_ratio((double)bytes, bytes == UNKNOWN ? 0 : (double)survey->keys), "regions",
+                     state->regions, "range_overlap", describe_overlap(survey), "filters", describe_filters(survey),
+                     "recent_commits", grebe_survey_describe_commits(survey));
+}
+
 grebe_status grebe_index_stats(grebe_index *index, json_t **stats, grebe_error *err) {
     grebe_store *store = grebe_index_entries(index);
     if (store != NULL && store->plugin.ops == &grebe_memory_index) GREBE_TRY(grebe_index_prepare(index, err));
     store_state state = {.behind = UNKNOWN, .bytes = UNKNOWN, .regions = json_array()};
+    grebe_survey survey = {0};
     grebe_status st = store != NULL ? grebe_store_retry(store, read_state, &state, err) : GREBE_OK;
-    if (st != GREBE_OK) {
-        json_decref(state.regions);
-        return st;
-    }
-    grebe_buf all = {0};
-    st = grebe_filters_examine(index->snapshot, index->job, false, &all, err);
-    size_t files = GREBE_LENGTH(all, grebe_filter_health);
-    grebe_filter_health sum = {0};
-    json_int_t filters = 0;
-    json_t *saturated = json_array();
-    for (size_t i = 0; i < files; i++) {
-        const grebe_filter_health *file = &GREBE_ITEMS(all, const grebe_filter_health)[i];
-        sum.keys += file->keys;
-        sum.filter_size += file->filter_size;
-        filters += !file->bad_filter;
-        if (file->error_rate > sum.error_rate) sum.error_rate = file->error_rate;
-        if (!file->saturated) continue;
-        saturated = grebe_json_append(saturated, json_pack("{so so sI sf}", "partition",
-                                                           grebe_json_lossy(file->slice->partition->path), "file_id",
-                                                           grebe_json_lossy(file->slice->file_id), "keys",
-                                                           (json_int_t)file->keys, "error_rate", file->error_rate));
-    }
-    grebe_buf_free(&all);
-    if (index->store == NULL) state.bytes = index->kind == &grebe_bloom_index ? sum.filter_size : 0;
-    *stats = json_pack(
-        "{ss sb sb ss? ss? so sI sI so so so s{sI sI sf so}}", "kind", index->name, "global", index->global, "stored",
-        store != NULL, "url", grebe_option_text(&index->snapshot->config.options, GREBE_OPT_INDEX_URL), "mark",
-        store != NULL ? grebe_standing_name(state.standing) : NULL, "commits_behind", if_known(state.behind), "files",
-        (json_int_t)files, "keys", (json_int_t)sum.keys, "bytes", if_known(state.bytes), "bytes_per_key",
-        state.bytes == UNKNOWN || sum.keys == 0 ? json_null() : json_real((double)state.bytes / (double)sum.keys),
-        "regions", state.regions, "filters", "count", filters, "bytes", (json_int_t)sum.filter_size, "worst_error_rate",
-        sum.error_rate, "saturated", saturated);
-    return st == GREBE_OK && *stats == NULL ? grebe_fail_memory(err) : st;
+    if (st == GREBE_OK) st = grebe_survey_take(index->snapshot, index->job, &survey, err);
+    if (st == GREBE_OK && (*stats = describe(index, &state, &survey)) == NULL) st = grebe_fail_memory(err);
+    json_decref(state.regions);
+    grebe_survey_free(&survey);
+    return st;
 }

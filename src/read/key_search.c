@@ -3,9 +3,6 @@
 #include "format/parquet/decoder.h"
 #include "format/parquet/page_index.h"
 
-/* With more than one candidate to this many rows, few pages could be passed over, and sorting would not pay. */
-#define ROWS_A_SORTED_CANDIDATE 256
-
 typedef struct scan {
     const grebe_pq_file *file;
     const grebe_slice *slice;
@@ -129,7 +126,7 @@ grebe_status grebe_wanted_init(grebe_wanted *w, const grebe_candidates *candidat
         *grebe_key_table_slot(&w->table, key, hash) = grebe_key_slot_of(hash, candidates->rows[i]);
         grebe_bit_set(w->sieve, glance(key) >> w->sieve_shift);
     }
-    if (w->count > file_rows / ROWS_A_SORTED_CANDIDATE) return GREBE_OK;
+    if (w->count > file_rows / GREBE_ROWS_A_SORTED_CANDIDATE) return GREBE_OK;
     if ((w->sorted = grebe_calloc(w->count, sizeof *w->sorted)) == NULL) return grebe_fail_memory(err);
     grebe_keys_sort(keys, memcpy(w->sorted, candidates->rows, w->count * sizeof *w->sorted), w->count);
     return GREBE_OK;

@@ -6,6 +6,9 @@
 #include "read/key_table.h"
 #include "table/snapshot.h"
 
+/* With more than one candidate to this many rows, few pages could be passed over, and sorting would not pay. */
+#define GREBE_ROWS_A_SORTED_CANDIDATE 256
+
 /* A position in a slice. */
 typedef struct grebe_hit {
     const grebe_slice *slice;

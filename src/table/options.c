@@ -155,6 +155,15 @@ static const definition definitions[GREBE_OPTION_COUNT] = {
     [GREBE_OPT_INPUT_TIMEZONE] = {.name = "grebe.input.timezone", TEXT},
     [GREBE_OPT_INPUT_DATE_ORDER] = {.name = "grebe.input.date.order", CHOICE, .choices = "dmy mdy ymd"},
     [GREBE_OPT_INPUT_DECIMAL_MARK] = {.name = "grebe.input.decimal.mark", CHOICE, .choices = "point|. comma|,"},
+    [GREBE_OPT_ADVISE_ROWS] = {.name = "grebe.advise.rows", WHOLE, NULL, false, 1, 1e15},
+    [GREBE_OPT_ADVISE_FILES] = {.name = "grebe.advise.files", WHOLE, NULL, false, 1, 1e15},
+    [GREBE_OPT_ADVISE_PARTITIONS] = {.name = "grebe.advise.partitions", WHOLE, NULL, false, 1, 1e15},
+    [GREBE_OPT_ADVISE_KEY_ORDER] = {.name = "grebe.advise.key.order", CHOICE, .choices = "random ordered"},
+    [GREBE_OPT_ADVISE_BATCH_ROWS] = {.name = "grebe.advise.batch.rows", WHOLE, NULL, false, 1, 1e15},
+    [GREBE_OPT_ADVISE_BATCH_PARTITIONS] = {.name = "grebe.advise.batch.partitions", WHOLE, NULL, false, 1, 1e15},
+    [GREBE_OPT_ADVISE_UNIQUE] = {.name = "grebe.advise.unique", CHOICE, .choices = "table partition"},
+    [GREBE_OPT_ADVISE_SERVERS] = {.name = "grebe.advise.servers", NAMES},
+    [GREBE_OPT_HTML] = {.name = "grebe.report.html", TEXT},
 };
 
 static const struct {

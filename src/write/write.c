@@ -2,10 +2,6 @@
 
 #include "write/transaction.h"
 
-static json_t *ratio(uint64_t part, uint64_t whole) {
-    return whole == 0 ? json_null() : json_real((double)part / (double)whole);
-}
-
 static json_t *describe_index(const grebe_index *index) {
     const grebe_index_counts *c = &index->counts;
     const grebe_store *store = index->store;
@@ -13,10 +9,10 @@ static json_t *describe_index(const grebe_index *index) {
                      store != NULL ? store->lookup_seconds : (double)c->microseconds / 1e6, "update_seconds",
                      store != NULL ? store->update_seconds : 0.0, "entries_changed",
                      (json_int_t)(store != NULL ? store->entries_changed : 0), "seconds", (double)c->microseconds / 1e6,
-                     "hit_rate", ratio(c->keys_found, c->keys), "files_considered", (json_int_t)c->files_considered,
-                     "files_pruned_by_range", (json_int_t)c->files_pruned_by_range, "filters_checked",
-                     (json_int_t)c->filters_checked, "files_scanned", (json_int_t)c->files_scanned, "false_positives",
-                     (json_int_t)c->false_positives);
+                     "hit_rate", grebe_json_ratio((double)c->keys_found, (double)c->keys), "files_considered",
+                     (json_int_t)c->files_considered, "files_pruned_by_range", (json_int_t)c->files_pruned_by_range,
+                     "filters_checked", (json_int_t)c->filters_checked, "files_scanned", (json_int_t)c->files_scanned,
+                     "false_positives", (json_int_t)c->false_positives);
 }
 
 static json_t *describe(const grebe_work *w, const char *carrier) {
@@ -49,7 +45,8 @@ static json_t *describe(const grebe_work *w, const char *carrier) {
         "new_partitions", (json_int_t)json_array_size(new_partitions), "new_partition_paths", new_partitions,
         "files_written", (json_int_t)files, "logs_written", logs, "bytes_written", (json_int_t)sum.size, "pages_copied",
         (json_int_t)sum.pages_copied, "pages_encoded", (json_int_t)sum.pages_encoded, "write_amplification",
-        ratio(sum.rows, w->inserted + w->updated + w->deleted), "index", describe_index(&w->index));
+        grebe_json_ratio((double)sum.rows, (double)(w->inserted + w->updated + w->deleted)), "index",
+        describe_index(&w->index));
     json_decref(new_partitions);
     return created ? grebe_json_put(report, "columns", grebe_columns_describe(&w->schema.columns)) : report;
 }
@@ -62,7 +59,7 @@ static grebe_status find_checkpoint(const grebe_work *w, const char **carrier, g
     for (size_t i = timeline->count; token != NULL && *carrier == NULL && i-- > 0;) {
         json_t *metadata = NULL;
         if (!grebe_instant_is_commit(&timeline->instants[i])) continue;
-        GREBE_TRY(grebe_instant_read(timeline, &timeline->instants[i], GREBE_COMPLETED, &metadata, err));
+        GREBE_TRY(grebe_instant_skim(timeline, &timeline->instants[i], &metadata, err));
         if (grebe_json_member_is(json_object_get(metadata, "extraMetadata"), GREBE_CHECKPOINT_ENTRY, token))
             *carrier = timeline->instants[i].time.text;
         json_decref(metadata);

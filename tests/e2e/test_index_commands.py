@@ -10,7 +10,7 @@ from support.rows import tuples
 from support.samples import SETTINGS, batch, keyed, numbered
 from support.servers import Redis
 
-COMMANDS = ["verify", "repair", "rebuild", "stats", "check"]
+COMMANDS = ["verify", "repair", "rebuild", "stats", "advise", "check"]
 MANUAL = (ROOT / "docs/commands.md").read_text()
 ROWS = batch(("a", "p", 1, "x"), ("b", "p", 1, "x"), ("c", "q", 1, "x"))
 
@@ -26,11 +26,12 @@ def test_help_agrees_with_the_manual(grebe, command):
     text = grebe.run("index", command, "--help").stdout
     assert text == grebe.run("help", "index", command).stdout and f"`index {command} " in MANUAL
     flags = re.findall(r"^  (-[-\w]+)", text, re.MULTILINE)
-    assert "--index-url" in flags and [flag for flag in flags if f"`{flag}" not in MANUAL] == []
+    assert ("--index-url" in flags) == (command != "advise")
+    assert [flag for flag in flags if f"`{flag}" not in MANUAL] == []
     examples = re.findall(r"grebe (.*)", text.partition("Examples:")[2])
     assert examples
-    for example in examples:
-        assert re.search("there is no table|cannot load", grebe.fails(*shlex.split(example)))
+    for example in (example for example in examples if "--rows" not in example):
+        assert re.search("there is no (table|file)|cannot load", grebe.fails(*shlex.split(example)))
 
 
 def test_index_alone(grebe):
@@ -77,7 +78,9 @@ def test_rebuilding_switches_the_kind(table, index):
     assert "unique within a partition" in index("stats") and re.search(r"filters +2, ", index("stats"))
     assert "Rebuilt the record index, for 3 keys" in index("rebuild", "--index", "record")
     assert table.info()["index"] == "record"
-    assert re.search(r"unique within the table\n.*3 keys in 2 files\n.* bytes a key", index("stats"), re.DOTALL)
+    assert re.search(
+        r"unique within the table\n.*3 keys in 2 files and 2 partitions\n.* bytes a key", index("stats"), re.DOTALL
+    )
 
 
 def test_rollback(grebe, table):

@@ -26,6 +26,11 @@ def keyed(keys, part="p", ts=1, v="x"):
     return pa.table([keys, pa.repeat(part, count), pa.repeat(ts, count), values], schema=SCHEMA)
 
 
+def spread(keys, partitions):
+    """A row for each key, dealt in turn to partitions that are named by number."""
+    return keyed(keys).set_column(1, "part", pa.array([str(i % partitions) for i in range(len(keys))]))
+
+
 def numbered(start, stop):
     """Keys that sort as their numbers do."""
     return [f"key-{number:08}" for number in range(start, stop)]

@@ -181,9 +181,10 @@ grebe_status grebe_bloom_write(grebe_bloom *filter, grebe_buf *text, grebe_error
     return grebe_buf_status(text, err);
 }
 
-double grebe_bloom_measured_error_rate(const grebe_bloom *filter) {
+double grebe_bloom_measured_error_rate(const grebe_bloom *filter, double *fill) {
     const grebe_bloom_shape *shape = &filter->shape;
     double right = 1;
+    *fill = 0;
     for (size_t row = 0; row < shape->rows; row++) {
         uint64_t set = 0;
         for (size_t at = row_start(shape, row) + HEADER_SIZE, end = row_start(shape, row + 1); at < end; at += 8) {
@@ -191,7 +192,9 @@ double grebe_bloom_measured_error_rate(const grebe_bloom *filter) {
             memcpy(&word, filter->bytes.data + at, grebe_min(8, end - at));
             set += (uint64_t)__builtin_popcountll(word);
         }
-        right *= 1 - pow(fmin((double)set / shape->bits, 1), shape->hashes);
+        double share = fmin((double)set / shape->bits, 1);
+        *fill += share / shape->rows;
+        right *= 1 - pow(share, shape->hashes);
     }
     return 1 - right;
 }

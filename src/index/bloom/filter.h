@@ -47,8 +47,8 @@ grebe_status grebe_bloom_init(grebe_bloom *filter, grebe_bloom_shape shape, uint
                               grebe_error *err);
 grebe_status grebe_bloom_add(grebe_bloom *filter, const grebe_column *keys, size_t first, size_t count,
                              grebe_error *err);
-/* The share of absent keys that pass, going by the bits that are set. */
-double grebe_bloom_measured_error_rate(const grebe_bloom *filter);
+/* The share of absent keys that pass, going by the bits that are set. `fill` gets the share of those. */
+double grebe_bloom_measured_error_rate(const grebe_bloom *filter, double *fill);
 /* Replaces the contents of `text`. */
 grebe_status grebe_bloom_write(grebe_bloom *filter, grebe_buf *text, grebe_error *err);
 

@@ -41,6 +41,15 @@ static grebe_status check_keys(void *context, const grebe_column *keys, const ui
     return GREBE_OK;
 }
 
+static uint64_t size_of_keys(const grebe_pq_file *file) {
+    size_t column = grebe_field_find(&file->schema.root, grebe_meta_fields[GREBE_META_KEY].name);
+    uint64_t size = 0;
+    if (column == SIZE_MAX || !grebe_kind_is_bytes(file->schema.root.children[column].kind)) return 0;
+    for (size_t i = 0; i < file->group_count; i++)
+        size += file->groups[i].chunks[file->schema.first_leaf[column]].pages.size;
+    return size;
+}
+
 static grebe_status examine(const examination *e, const grebe_pq_file *file, patient *p, grebe_error *err) {
     grebe_filter_health *health = p->health;
     grebe_summary *s = &p->summary;
@@ -50,14 +59,20 @@ static grebe_status examine(const examination *e, const grebe_pq_file *file, pat
         s->has_filter ? grebe_bloom_init(&s->filter, s->shape, 0, grebe_buf_bytes(&s->text), err) : GREBE_CORRUPT;
     if (st != GREBE_OK && st != GREBE_CORRUPT) return st;
     health->keys = file->rows;
+    health->keys_size = size_of_keys(file);
     health->filter_size = s->text.size;
     health->bad_range = file->rows > 0 && !s->has_range;
     health->bad_filter = st != GREBE_OK;
-    health->error_rate = health->bad_filter ? 1 : grebe_bloom_measured_error_rate(&s->filter);
+    health->error_rate = health->bad_filter ? 1 : grebe_bloom_measured_error_rate(&s->filter, &health->fill);
     health->saturated =
         !health->bad_filter &&
         health->error_rate > SATURATION * grebe_summary_attainable_rate(&e->snapshot->config.options, file->rows);
     if (e->read_keys) GREBE_TRY(grebe_slice_keys(health->slice, true, e->job, UINT64_MAX, check_keys, p, err));
+    if (s->has_range) {
+        health->least = s->least;
+        health->most = s->most;
+        s->least = s->most = (grebe_buf){0};
+    }
     return grebe_job_advance(e->job, 1, err);
 }
 
@@ -87,4 +102,12 @@ grebe_status grebe_filters_examine(grebe_snapshot *snapshot, grebe_job *job, boo
     grebe_buf_free(&slices);
     if (st == GREBE_OK) st = grebe_job_begin(job, "checking filters", count, err);
     return st == GREBE_OK ? grebe_pool_run(job->pool, count, examine_file, &e, err) : st;
+}
+
+void grebe_filters_free(grebe_buf *all) {
+    for (size_t i = 0; i < GREBE_LENGTH(*all, grebe_filter_health); i++) {
+        grebe_buf_free(&GREBE_ITEMS(*all, grebe_filter_health)[i].least);
+        grebe_buf_free(&GREBE_ITEMS(*all, grebe_filter_health)[i].most);
+    }
+    grebe_buf_free(all);
 }

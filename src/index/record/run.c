@@ -131,7 +131,8 @@ grebe_status grebe_run_next(grebe_run_reader *r, grebe_record_entry *entry, bool
 grebe_status grebe_run_create(const char *path, uint64_t id, uint64_t most_entries, grebe_run_writer *w,
                               grebe_error *err) {
     *w = (grebe_run_writer){.info.id = id};
-    if (most_entries > UINT32_MAX) return grebe_fail(err, GREBE_UNSUPPORTED, "it cannot hold over 4 billion keys");
+    if (most_entries > GREBE_RUN_MOST_ENTRIES)
+        return grebe_fail(err, GREBE_UNSUPPORTED, "it cannot hold over 4 billion keys");
     while (most_entries >> w->info.bits >= BUCKET_ENTRIES) w->info.bits++;
     return grebe_buf_reserve(&w->bucket, 1) ? grebe_output_create(path, 0, &w->out, err) : grebe_fail_memory(err);
 }

@@ -13,6 +13,7 @@
 
 #define GREBE_RECORD_HASH_SIZE 12
 #define GREBE_RECORD_DELETED 0xffffff
+#define GREBE_RUN_MOST_ENTRIES UINT32_MAX
 
 /* The hash as two big-endian numbers. */
 typedef struct grebe_record_entry {

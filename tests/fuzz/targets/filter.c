@@ -18,7 +18,7 @@ static void use_filter(grebe_bytes text, bool dynamic) {
     for (size_t i = 0; i < 4; i++) grebe_column_append_bytes(&keys, (grebe_bytes){text.data, i});
     if (grebe_bloom_init(&filter, shape, 100, text, NULL) == GREBE_OK) {
         require(grebe_bloom_add(&filter, &keys, 0, keys.length, NULL) == GREBE_OK, "cannot add");
-        grebe_bloom_measured_error_rate(&filter);
+        grebe_bloom_measured_error_rate(&filter, &(double){0});
         require(grebe_bloom_write(&filter, &written, NULL) == GREBE_OK, "cannot write");
         require(grebe_bloom_shape_read(grebe_buf_bytes(&written), dynamic, &shape), "it is no filter now");
     }

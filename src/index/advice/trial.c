@@ -1,0 +1,168 @@
+#include "index/advice/trial.h"
+
+#include "index/bloom/lookup.h"
+#include "read/given_keys.h"
+#include "read/slice_rows.h"
+
+#define SAMPLED_FILES 16
+#define KEYS_A_SAMPLED_FILE 16
+
+typedef struct trial {
+    grebe_snapshot *snapshot;
+    const grebe_survey *survey;
+    grebe_job *job;
+    grebe_column keys, partitions; /* The second is empty if the keys came alone. */
+    grebe_buf hits;
+    const grebe_partition **homes; /* For each key: where it was found, or NULL. */
+    uint32_t *rows;                /* Of the keys. */
+} trial;
+
+static void free_trial(trial *t) {
+    grebe_column_free(&t->keys);
+    grebe_column_free(&t->partitions);
+    grebe_buf_free(&t->hits);
+    free(t->homes);
+    free(t->rows);
+}
+
+/* Where the key's row belongs: as it says, or else where it was found. */
+static grebe_bytes partition_of(const trial *t, uint32_t key) {
+    if (t->partitions.length > 0) return grebe_column_bytes_at(&t->partitions, key);
+    return grebe_bytes_of(t->homes[key] != NULL ? t->homes[key]->path : "");
+}
+
+static grebe_status look_up(trial *t, bool *repeats, grebe_error *err) {
+    grebe_index index = {.name = "global-bloom",
+                         .kind = &grebe_bloom_index,
+                         .use = GREBE_FOR_READING,
+                         .global = true,
+                         .snapshot = t->snapshot,
+                         .job = t->job,
+                         .ranges.mutex = PTHREAD_MUTEX_INITIALIZER,
+                         .mutex = PTHREAD_MUTEX_INITIALIZER};
+    grebe_status st = grebe_job_begin(t->job, "finding keys", 0, err);
+    if (st == GREBE_OK) st = grebe_index_tag(&index, NULL, &t->keys, NULL, &t->hits, err);
+    grebe_index_close(&index);
+    if (st != GREBE_OK) return st;
+    if ((t->homes = grebe_calloc(t->keys.length, sizeof *t->homes)) == NULL) return grebe_fail_memory(err);
+    for (size_t i = 0; i < GREBE_LENGTH(t->hits, grebe_hit); i++) {
+        const grebe_hit *hit = &GREBE_ITEMS(t->hits, const grebe_hit)[i];
+        if (t->homes[hit->key] == NULL) t->homes[hit->key] = hit->slice->partition;
+        *repeats |= !grebe_bytes_is(partition_of(t, hit->key), hit->slice->partition->path);
+    }
+    return GREBE_OK;
+}
+
+static grebe_status count_hits(const trial *t, grebe_load *load, grebe_error *err) {
+    bool *is_hit = grebe_calloc(t->snapshot->slice_count, sizeof *is_hit);
+    if (is_hit == NULL) return grebe_fail_memory(err);
+    for (size_t i = 0; i < GREBE_LENGTH(t->hits, grebe_hit); i++)
+        is_hit[GREBE_ITEMS(t->hits, const grebe_hit)[i].slice->number] = true;
+    for (size_t i = 0; i < grebe_survey_file_count(t->survey); i++) {
+        const grebe_filter_health *file = grebe_survey_file(t->survey, i);
+        load->files_hit += is_hit[file->slice->number];
+        if (is_hit[file->slice->number]) load->keys_in_them += (double)file->keys;
+    }
+    for (size_t i = 0; i < t->keys.length; i++) load->found += t->homes[i] != NULL;
+    free(is_hit);
+    return GREBE_OK;
+}
+
+/* `rows` are sorted by key. */
+static void add_file(const trial *t, const grebe_filter_health *file, const uint32_t *rows, size_t count,
+                     grebe_reach *reach) {
+    size_t first = grebe_keys_before(&t->keys, rows, count, grebe_buf_bytes(&file->least), false);
+    size_t end =
+        file->most.size > 0 ? grebe_keys_before(&t->keys, rows, count, grebe_buf_bytes(&file->most), true) : count;
+    reach->files++;
+    reach->keys += (double)file->keys;
+    if (end <= first) return;
+    reach->files_in_range++;
+    reach->keys_in_range += (double)file->keys;
+    reach->probes += (double)(end - first);
+}
+
+static int order_by_partition(const void *a, const void *b, void *context) {
+    const trial *t = context;
+    uint32_t x = *(const uint32_t *)a;
+    uint32_t y = *(const uint32_t *)b;
+    int order = grebe_bytes_compare(partition_of(t, x), partition_of(t, y));
+    return order != 0 ? order
+                      : grebe_bytes_compare(grebe_column_bytes_at(&t->keys, x), grebe_column_bytes_at(&t->keys, y));
+}
+
+/* How many of the rows, sorted by partition, come before those of `path`, or are also of it. */
+static size_t rows_before(const trial *t, const char *path, bool or_equal) {
+    size_t low = 0;
+    for (size_t high = t->keys.length; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (grebe_bytes_compare(partition_of(t, t->rows[middle]), grebe_bytes_of(path)) < (int)or_equal)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static grebe_status find_reaches(trial *t, grebe_load *load, grebe_error *err) {
+    size_t count = t->keys.length;
+    if ((t->rows = grebe_calloc(count, sizeof *t->rows)) == NULL) return grebe_fail_memory(err);
+    for (uint32_t i = 0; i < count; i++) t->rows[i] = i;
+    grebe_keys_sort(&t->keys, t->rows, count);
+    load->whole.partitions = (double)t->survey->partitions;
+    for (size_t i = 0; i < grebe_survey_file_count(t->survey); i++)
+        add_file(t, grebe_survey_file(t->survey, i), t->rows, count, &load->whole);
+
+    qsort_r(t->rows, count, sizeof *t->rows, order_by_partition, t);
+    const grebe_partition *partition = NULL;
+    for (size_t i = 0, first = 0, end = 0; i < grebe_survey_file_count(t->survey); i++) {
+        const grebe_filter_health *file = grebe_survey_file(t->survey, i);
+        if (file->slice->partition != partition) {
+            partition = file->slice->partition;
+            first = rows_before(t, partition->path, false);
+            end = rows_before(t, partition->path, true);
+            load->named.partitions += end > first;
+        }
+        if (end > first) add_file(t, file, t->rows + first, end - first, &load->named);
+    }
+    return GREBE_OK;
+}
+
+grebe_status grebe_trial_of_sample(grebe_snapshot *snapshot, const grebe_survey *survey, grebe_input *sample,
+                                   grebe_job *job, grebe_load *load, bool *repeats, grebe_error *err) {
+    trial t = {.snapshot = snapshot, .survey = survey, .job = job};
+    grebe_status st = grebe_given_keys_read(snapshot, sample, job, &t.keys, &t.partitions, err);
+    *load = (grebe_load){.keys = (double)t.keys.length};
+    if (st == GREBE_OK && t.keys.length == 0) st = grebe_fail(err, GREBE_INVALID, "the sample batch has no rows");
+    if (st == GREBE_OK) st = look_up(&t, repeats, err);
+    if (st == GREBE_OK) st = count_hits(&t, load, err);
+    if (st == GREBE_OK) st = find_reaches(&t, load, err);
+    free_trial(&t);
+    return st;
+}
+
+static grebe_status add_new_keys(void *context, const grebe_column *keys, const uint32_t *positions, grebe_error *err) {
+    (void)positions;
+    grebe_column *all = context;
+    for (size_t i = 0; i < keys->length; i++) {
+        grebe_bytes key = grebe_column_bytes_at(keys, i);
+        size_t known = 0;
+        while (known < all->length && !grebe_bytes_equal(key, grebe_column_bytes_at(all, known))) known++;
+        if (known == all->length && key.size > 0) grebe_column_append_bytes(all, key);
+        GREBE_TRY(grebe_column_status(all, err));
+    }
+    return GREBE_OK;
+}
+
+grebe_status grebe_trial_of_own_keys(grebe_snapshot *snapshot, const grebe_survey *survey, grebe_job *job,
+                                     bool *repeats, grebe_error *err) {
+    trial t = {.snapshot = snapshot, .survey = survey, .job = job, .keys.field = &grebe_meta_fields[GREBE_META_KEY]};
+    size_t count = grebe_survey_file_count(survey);
+    grebe_status st = GREBE_OK;
+    for (size_t i = 0; i < count && st == GREBE_OK; i += grebe_div_up(count, SAMPLED_FILES))
+        st = grebe_slice_keys(grebe_survey_file(survey, i)->slice, true, job, KEYS_A_SAMPLED_FILE, add_new_keys,
+                              &t.keys, err);
+    if (st == GREBE_OK) st = look_up(&t, repeats, err);
+    free_trial(&t);
+    return st;
+}

@@ -1,0 +1,135 @@
+#include "read/given_keys.h"
+
+#include "column/cast.h"
+#include "read/key_spelling.h"
+#include "read/key_table.h"
+
+typedef struct reader {
+    grebe_snapshot *snapshot;
+    grebe_job *job;
+    bool wants_partitions;
+    grebe_keys spelling;
+    grebe_column keys, partitions;
+    grebe_buf path;
+} reader;
+
+static const grebe_field *const record_key = &grebe_meta_fields[GREBE_META_KEY];
+static const grebe_field *const partition_path = &grebe_meta_fields[GREBE_META_PARTITION];
+
+/* NULL unless the batch has that meta column. */
+static const grebe_column *meta_column(const grebe_column *batch, const grebe_field *meta) {
+    size_t index = grebe_field_find(batch->field, meta->name);
+    return index != SIZE_MAX && batch->field->children[index].kind == GREBE_STRING ? &batch->children[index] : NULL;
+}
+
+static grebe_status find_spelling(reader *r, grebe_error *err) {
+    if (r->spelling.key != NULL) return GREBE_OK;
+    return grebe_key_spelling_find(r->snapshot, &r->snapshot->schema.columns, &r->spelling, err);
+}
+
+/* `converted` has the table's columns. */
+static grebe_status convert(const grebe_column_ref *refs, size_t count, const grebe_column *batch,
+                            grebe_column *converted, size_t *bad_row, grebe_error *err) {
+    for (size_t i = 0, index = 0; i < count; i++) {
+        grebe_column *column = &converted->children[refs[i].path[0]];
+        GREBE_TRY(grebe_field_require(batch->field, column->field->name, &index, err));
+        if (!grebe_cast_is_possible(&batch->field->children[index], column->field))
+            return grebe_fail(err, GREBE_INVALID, "column '%s': it is %s, and cannot take %s", column->field->name,
+                              grebe_field_type_name(column->field).text,
+                              grebe_field_type_name(&batch->field->children[index]).text);
+        if (column->length == 0) GREBE_TRY(grebe_cast(&batch->children[index], column, bad_row, err));
+    }
+    return GREBE_OK;
+}
+
+static grebe_status add_keys(reader *r, const grebe_column *batch, grebe_column *converted, size_t *bad_row,
+                             grebe_error *err) {
+    const grebe_column *spelt = meta_column(batch, record_key);
+    if (spelt != NULL) return grebe_cast(spelt, &r->keys, bad_row, err);
+    GREBE_TRY(find_spelling(r, err));
+    GREBE_TRY(convert(r->spelling.key, r->spelling.key_count, batch, converted, bad_row, err));
+    return grebe_keys_make(&r->spelling, converted->children, batch->length, &r->keys, bad_row, err);
+}
+
+static grebe_status add_partitions(reader *r, const grebe_column *batch, grebe_column *converted, size_t *bad_row,
+                                   grebe_error *err) {
+    const grebe_column *spelt = meta_column(batch, partition_path);
+    if (spelt != NULL) return grebe_cast(spelt, &r->partitions, bad_row, err);
+    GREBE_TRY(find_spelling(r, err));
+    for (size_t i = 0; i < r->spelling.partition_count; i++) {
+        const char *name = converted->field->children[r->spelling.partition[i].path[0]].name;
+        if (grebe_field_find(batch->field, name) == SIZE_MAX) return GREBE_OK;
+    }
+    GREBE_TRY(convert(r->spelling.partition, r->spelling.partition_count, batch, converted, bad_row, err));
+    for (*bad_row = 0; *bad_row < batch->length; ++*bad_row) {
+        GREBE_TRY(grebe_keys_partition(&r->spelling, converted->children, *bad_row, &r->path, err));
+        grebe_column_append_bytes(&r->partitions, grebe_buf_bytes(&r->path));
+    }
+    return GREBE_OK;
+}
+
+static grebe_status read_split(reader *r, grebe_input *input, size_t split, grebe_error *err) {
+    grebe_rows *rows = NULL;
+    grebe_column batch = {0};
+    grebe_column converted = {0};
+    grebe_status st = grebe_input_open(input, split, &rows, err);
+    if (st == GREBE_OK) st = grebe_column_init(&batch, rows->schema, err);
+    if (st == GREBE_OK) st = grebe_column_init(&converted, &r->snapshot->schema.columns, err);
+    while (st == GREBE_OK && (st = grebe_rows_next(rows, &batch, err)) == GREBE_OK && batch.length > 0) {
+        size_t bad_row = SIZE_MAX;
+        grebe_column_clear(&converted);
+        st = add_keys(r, &batch, &converted, &bad_row, err);
+        if (st == GREBE_OK && r->wants_partitions) st = add_partitions(r, &batch, &converted, &bad_row, err);
+        char place[sizeof err->message / 2] = "";
+        if (st != GREBE_OK && bad_row < batch.length && rows->place != NULL)
+            rows->place(rows, bad_row, place, sizeof place);
+        st = grebe_wrap(err, st, "%s", place[0] != '\0' ? place : grebe_input_name(input, split));
+        if (st == GREBE_OK) st = grebe_job_advance(r->job, 0, err);
+    }
+    grebe_column_free(&converted);
+    grebe_column_free(&batch);
+    grebe_rows_close(rows);
+    if (st == GREBE_OK) st = grebe_column_status(&r->partitions, err);
+    return st == GREBE_OK ? grebe_column_status(&r->keys, err) : st;
+}
+
+static grebe_status drop_repeats(const reader *r, grebe_column *keys, grebe_column *partitions, grebe_error *err) {
+    bool has_partitions = partitions != NULL && r->partitions.length == r->keys.length;
+    grebe_key_table table;
+    GREBE_TRY(grebe_key_table_init(&table, &r->keys, r->keys.length, err));
+    for (size_t row = 0; row < r->keys.length; row++) {
+        grebe_bytes key = grebe_column_bytes_at(&r->keys, row);
+        uint64_t *slot = grebe_key_table_slot(&table, key, grebe_hash(key));
+        if (*slot != 0 || key.size == 0) continue;
+        *slot = grebe_key_slot_of(grebe_hash(key), row);
+        grebe_column_append_bytes(keys, key);
+        if (has_partitions) grebe_column_append_bytes(partitions, grebe_column_bytes_at(&r->partitions, row));
+    }
+    free(table.slots);
+    if (has_partitions) GREBE_TRY(grebe_column_status(partitions, err));
+    return grebe_column_status(keys, err);
+}
+
+grebe_status grebe_given_keys_read(grebe_snapshot *snapshot, grebe_input *input, grebe_job *job, grebe_column *keys,
+                                   grebe_column *partitions, grebe_error *err) {
+    *keys = (grebe_column){.field = record_key};
+    if (partitions != NULL) *partitions = (grebe_column){.field = partition_path};
+    if (!grebe_config_has_meta_fields(&snapshot->config))
+        return grebe_fail(err, GREBE_UNSUPPORTED, "cannot look keys up in %s: it has no meta fields", snapshot->base);
+    reader r = {.snapshot = snapshot,
+                .job = job,
+                .wants_partitions = partitions != NULL,
+                .keys.field = record_key,
+                .partitions.field = partition_path};
+    grebe_field types = {0};
+    grebe_status st = grebe_schema_with_meta(&snapshot->schema, &types, err);
+    if (st == GREBE_OK) st = grebe_input_bind(input, &types, &types, job, err);
+    grebe_field_free(&types);
+    for (size_t i = 0; st == GREBE_OK && i < grebe_input_splits(input); i++) st = read_split(&r, input, i, err);
+    if (st == GREBE_OK) st = drop_repeats(&r, keys, partitions, err);
+    grebe_column_free(&r.keys);
+    grebe_column_free(&r.partitions);
+    grebe_keys_free(&r.spelling);
+    grebe_buf_free(&r.path);
+    return st;
+}
