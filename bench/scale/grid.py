@@ -1,6 +1,6 @@
 """The points of the grid, and the kinds of index that each is measured with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bench.scale.tables import Point
 
@@ -13,7 +13,8 @@ MOST_FILES_IN_A_SHORT_RUN = 1_000
 class Plan:
     point: Point
     kinds: tuple[str, ...] = EMBEDDED
-    fitted: bool = True  # Whether the advisor's unit costs come from it. The others test the advisor.
+    fitted: bool = True  # Whether the adviser's unit costs come from it. The others test the adviser.
+    plotted: bool = False  # These differ only in their files.
 
 
 def sized(keys: int, files: int, order: str, partition_files: int = 100, digits: int = 16, type: str = "cow") -> Point:
@@ -26,12 +27,19 @@ def extra_kinds(files: int, long: bool) -> tuple[str, ...]:
     return (*(("bucket", "memory") if files <= 10_000 else ()), *served)
 
 
-def plans(rows: int, long: bool) -> list[Plan]:
+def plans(rows: int, long: bool, kinds: list[str]) -> list[Plan]:
+    return [replace(plan, kinds=tuple(k for k in plan.kinds if k in kinds)) for plan in all_plans(rows, long)]
+
+
+def all_plans(rows: int, long: bool) -> list[Plan]:
     """`rows` is the size of the reference table, of which the points are multiples."""
     counts = [files for files in FILE_COUNTS if long or files <= MOST_FILES_IN_A_SHORT_RUN]
     short = [
-        *(Plan(sized(rows // 5, files, "random"), EMBEDDED + extra_kinds(files, long)) for files in counts),
-        *(Plan(sized(rows // 5, files, "ordered")) for files in counts),
+        *(
+            Plan(sized(rows // 5, files, "random"), EMBEDDED + extra_kinds(files, long), plotted=True)
+            for files in counts
+        ),
+        *(Plan(sized(rows // 5, files, "ordered"), plotted=True) for files in counts),
         Plan(sized(rows * 9 // 10, 30, "random", partition_files=10), fitted=False),
         Plan(sized(rows * 3 // 50, 300, "random", partition_files=300, digits=32), fitted=False),
     ]

@@ -1,5 +1,5 @@
-"""Tables of a given number of keys and files, and batches for them. A row is a function of its number, so no batch needs
-the table's input."""
+"""Tables of a given number of keys and files, and batches for them. A row is a function of its number, so no batch
+needs the table's input."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""Times one kind of index at one point. Each result has a file of its own, so a run that is stopped goes on later."""
+"""Times one kind of index at one point. Each result has a file of its own, so a run that is stopped can be resumed."""
 
 import ctypes
 import json
@@ -20,6 +20,7 @@ from tests.support.servers import Server
 FEWEST_RUNS, MOST_RUNS = 2, 5
 ENOUGH_CPU_SECONDS = 1.5
 UNUSED_TURN = 10**6
+RESULTS = "results"
 # New rows top small files up, and each commit cleans after the one before, so the table keeps its number of files.
 STEADY = ["-o", f"{SMALL_FILE_LIMIT}=100MiB", "-o", "hoodie.clean.commits.retained=1"]
 
@@ -126,7 +127,7 @@ def repeated(run: Callable[[Batch], Run], batch: Batch, fewest: int) -> list[Run
 
 
 def result_path(folder: Path, point: Point, kind: str) -> Path:
-    return folder / "results" / f"{point.name}.{kind}.json"
+    return folder / RESULTS / f"{point.name}.{kind}.json"
 
 
 def stored_timing(folder: Path, point: Point, kind: str) -> Timing | None:
