@@ -21,6 +21,9 @@ from bench.measure import COPY, Comparison
 from bench.package import FromArrow, FromPython
 from bench.peers import all_peers
 from bench.results import AgeResults, Results
+from bench.scale.grid import plans
+from bench.scale.report import advice_verdicts
+from bench.scale.run import run_grid
 from bench.spark import GrebeOnSpark
 from bench.upkeep import COMMIT_ROWS, CYCLE, YOUNG, Ageing, measure_logs
 from bench.workload import COLUMNS, write_workload
@@ -28,7 +31,7 @@ from bench.workload import COLUMNS, write_workload
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("GREBE_BUILD", ROOT / "build")).resolve()
 REFERENCE_ROWS = 10_000_000
-PARTS = ["upserts", "indexes", "logs", "ageing"]
+PARTS = ["upserts", "indexes", "logs", "ageing", "scale"]
 REFERENCE_COMMITS = 2000
 WORKLOADS = ["load", "recent", "scatter", "trickle", "overhaul"]
 
@@ -66,6 +69,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rows", type=int, default=REFERENCE_ROWS, help="rows in the reference table")
     parser.add_argument("--repeats", type=int, default=5, help="runs of each engine on each workload")
     parser.add_argument("--slow-repeats", type=int, default=3, help="the most runs of a slow peer or an index")
+    parser.add_argument("--long", action="store_true", help="take the grid to 100,000 files and ten times the rows")
+    parser.add_argument("--resume", action="store_true", help="keep the timings that the grid has from an earlier run")
     parser.add_argument("--dir", type=Path, default=BUILD / "bench", help="where tables go and generated input stays")
     parser.add_argument("--json", type=Path, help="save every figure to this file")
     parser.add_argument("-o", dest="options", action="append", default=[], metavar="NAME=VALUE", help="a Grebe option")
@@ -164,7 +169,7 @@ def run_indexes(args: argparse.Namespace, record: dict[str, object]) -> bool:
 
 
 def run_logs(args: argparse.Namespace, record: dict[str, object]) -> bool:
-    """This part and the next raise an error at a wrong result."""
+    """This part and those after it raise an error at a wrong result."""
     data = generated(args.dir.resolve(), TABLES["reference"], args.rows)
     with tempfile.TemporaryDirectory(prefix="logs-", dir=data.parent) as scratch:
         results = measure_logs(GrebeOnRead(BUILD / "grebe", args.options), data, Path(scratch), args.repeats)
@@ -191,11 +196,21 @@ def run_ageing(args: argparse.Namespace, record: dict[str, object]) -> bool:
     return True
 
 
+def run_scale(args: argparse.Namespace, record: dict[str, object]) -> bool:
+    print("## scale: each index on a grid of table sizes\n")
+    grid = plans(args.rows, args.long, args.indexes)
+    cases = run_grid(BUILD / "grebe", args.dir.resolve() / "scale", grid, args.repeats, args.resume)
+    verdicts = advice_verdicts(cases)
+    print_targets(args, "Targets for the advice", verdicts)
+    record |= {"scale": cases, "advice_targets": verdicts}
+    return True
+
+
 def main() -> int:
     args = parse_arguments()
     print(f"{machine()}. Figures are medians of runs taken in turn.\n")
     record: dict[str, object] = {"machine": machine(), "rows": args.rows}
-    parts = dict(zip(PARTS, (run_upserts, run_indexes, run_logs, run_ageing), strict=True))
+    parts = dict(zip(PARTS, (run_upserts, run_indexes, run_logs, run_ageing, run_scale), strict=True))
     right = [parts[part](args, record) for part in args.parts]
     if args.json:
         args.json.write_text(json.dumps(record, default=asdict, indent=1) + "\n")

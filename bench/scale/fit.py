@@ -25,6 +25,8 @@ def source_with(prices: dict[str, float]) -> str:
 def fit(observations: list[Observation], old: dict[str, float]) -> dict[str, float]:
     """Least squares on the logarithms, so that short lookups count as much as long ones and no price is negative.
     A unit that no lookup used keeps its price."""
+    if not observations:
+        return old
     counts = np.array([[work.get(unit, 0) for unit in old] for work, _ in observations])
     wanted = np.log([seconds for _, seconds in observations])
     start = np.log(list(old.values()))

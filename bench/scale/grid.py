@@ -6,7 +6,7 @@ from bench.scale.tables import Point
 
 EMBEDDED = ("bloom", "global-bloom", "simple", "global-simple", "record")
 FILE_COUNTS = (100, 1_000, 10_000, 100_000)
-MOST_FILES_IN_A_SHORT_RUN = 1_000
+MOST_FILES_IN_A_SHORT_RUN = 10_000
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ def sized(keys: int, files: int, order: str, partition_files: int = 100, digits:
 
 def extra_kinds(files: int, long: bool) -> tuple[str, ...]:
     """Filling a server takes far longer than all else at a point."""
-    served = ("redis", "mysql", "hbase") if long and files in (1_000, 100_000) else ()
-    return (*(("bucket", "memory") if files <= 10_000 else ()), *served)
+    served = ("redis", "mysql", "hbase") if long else ("redis", "mysql") if files == 1_000 else ()
+    return (*(("bucket", "memory") if long or files == 1_000 else ()), *served)
 
 
 def plans(rows: int, long: bool, kinds: list[str]) -> list[Plan]:
@@ -40,16 +40,17 @@ def all_plans(rows: int, long: bool) -> list[Plan]:
             for files in counts
         ),
         *(Plan(sized(rows // 5, files, "ordered"), plotted=True) for files in counts),
-        Plan(sized(rows * 9 // 10, 30, "random", partition_files=10), fitted=False),
+        Plan(sized(rows * 3 // 5, 30, "random", partition_files=10), fitted=False),
         Plan(sized(rows * 3 // 50, 300, "random", partition_files=300, digits=32), fitted=False),
+        Plan(sized(rows * 3 // 10, 3_000, "ordered", partition_files=30), fitted=False),
     ]
     if not long:
         return short
     return [
         *short,
-        Plan(sized(rows * 3 // 5, 3_000, "ordered", partition_files=30), fitted=False),
         Plan(sized(rows * 3 // 10, 3_000, "random", partition_files=300, type="mor"), fitted=False),
         Plan(sized(rows * 10, 1_000, "random")),
         Plan(sized(rows * 10, 1_000, "ordered")),
         Plan(sized(rows * 10, 100_000, "random"), fitted=False),
+        Plan(sized(rows * 10, 10_000, "ordered"), fitted=False),
     ]

@@ -9,6 +9,7 @@ from bench.scale.advice import NEAR_ENOUGH, Case
 from bench.scale.tables import BATCHES
 
 STEPS = ("lookup", "upsert")
+EXACT = ("record", "hbase")
 CLOCKS = {"seconds": "elapsed", "cpu_seconds": "processor"}
 
 
@@ -28,6 +29,17 @@ def print_times(cases: list[Case], step: str, clock: str) -> None:
         rows.append([name_of(case), case.batch, *cells, case.advised, f"{regret:.2f}x" if regret else ""])
     print(f"### {step}: {CLOCKS[clock]} milliseconds, the least of the runs\n")
     print_table(["table", "batch", *kinds, "advised", "of the best"], rows)
+
+
+def print_savings(cases: list[Case]) -> None:
+    rows = []
+    for case in cases:
+        times = case.times("upsert", "seconds")
+        if case.plan.plotted and "bloom" in times:
+            saved = [f"{1 - times[kind] / times['bloom']:.0%}" if kind in times else "" for kind in EXACT]
+            rows.append([name_of(case), case.batch, *saved])
+    print("### the share of an upsert's elapsed time that an exact index saves, against bloom\n")
+    print_table(["table", "batch", *EXACT], rows)
 
 
 def print_errors(cases: list[Case]) -> None:
@@ -56,7 +68,7 @@ def verdict(target: str, cases: list[Case], step: str, clock: str) -> Verdict:
     return Verdict(target, f"{near} of {len(timed)}; {max(regrets):.2f}x at worst", outcome)
 
 
-def verdicts(cases: list[Case]) -> list[Verdict]:
+def advice_verdicts(cases: list[Case]) -> list[Verdict]:
     return [
         verdict(
             f"advised {step} within {NEAR_ENOUGH}x of the best: {points} points, {said} time",

@@ -9,7 +9,7 @@ from bench.scale.grid import Plan
 from bench.scale.timing import RESULTS, measure
 
 
-def run_grid(program: Path, folder: Path, plans: list[Plan], resume: bool) -> list[Case]:
+def run_grid(program: Path, folder: Path, plans: list[Plan], repeats: int, resume: bool) -> list[Case]:
     """Leaves the plots and `prices.c` in the folder. Raises an error at a wrong result."""
     if not resume:
         shutil.rmtree(folder / RESULTS, ignore_errors=True)
@@ -17,11 +17,12 @@ def run_grid(program: Path, folder: Path, plans: list[Plan], resume: bool) -> li
     cases = []
     for plan in plans:
         for kind in plan.kinds:
-            measure(program, folder, plan.point, kind)
+            measure(program, folder, plan.point, kind, repeats)
         cases += cases_of(program, folder, plan)
     for step in report.STEPS:
         for clock in report.CLOCKS:
             report.print_times(cases, step, clock)
+    report.print_savings(cases)
     report.print_errors(cases)
     report.save_plots(cases, folder)
     observations = [

@@ -17,7 +17,7 @@ from bench.scale.tables import BATCHES, SMALL_FILE_LIMIT, Batch, Point, Table
 from tests.support.hbase import Cluster
 from tests.support.servers import Server
 
-FEWEST_RUNS, MOST_RUNS = 2, 5
+FEWEST_RUNS = 2
 ENOUGH_CPU_SECONDS = 1.5
 UNUSED_TURN = 10**6
 RESULTS = "results"
@@ -104,24 +104,24 @@ class Timer:
         self.table.name_index(self.kind)
         return []
 
-    def measure(self) -> Timing:
+    def measure(self, most: int) -> Timing:
         timing = Timing({"build": self.switch()})
         # HBase is compiled as it runs.
-        fewest = MOST_RUNS if self.kind == "hbase" else FEWEST_RUNS
+        fewest = most if self.kind == "hbase" else min(FEWEST_RUNS, most)
         for name, batch in BATCHES.items():
             # On merge-on-read, a delete with an ordering value reads the stored row, which an update need not.
             if self.table.point.type == "cow":
-                timing.runs[f"{name} lookup"] = repeated(self.look_up, batch, fewest)
+                timing.runs[f"{name} lookup"] = repeated(self.look_up, batch, fewest, most)
             if batch.timed_upsert:
-                timing.runs[f"{name} upsert"] = repeated(self.upsert, batch, fewest)
+                timing.runs[f"{name} upsert"] = repeated(self.upsert, batch, fewest, most)
         timing.load_average = os.getloadavg()[0]
         return timing
 
 
-def repeated(run: Callable[[Batch], Run], batch: Batch, fewest: int) -> list[Run]:
+def repeated(run: Callable[[Batch], Run], batch: Batch, fewest: int, most: int) -> list[Run]:
     """The first run may only fill the page cache, so its cost does not count toward enough."""
     runs = [run(batch) for _ in range(fewest)]
-    while len(runs) < MOST_RUNS and sum(r.cpu_seconds for r in runs[1:]) < ENOUGH_CPU_SECONDS:
+    while len(runs) < most and sum(r.cpu_seconds for r in runs[1:]) < ENOUGH_CPU_SECONDS:
         runs.append(run(batch))
     return runs
 
@@ -144,11 +144,11 @@ def store(path: Path, value: object) -> None:
     path.with_suffix(".partial").rename(path)
 
 
-def measure(program: Path, folder: Path, point: Point, kind: str) -> None:
+def measure(program: Path, folder: Path, point: Point, kind: str, repeats: int) -> None:
     if result_path(folder, point, kind).exists():
         return
     print(f"  scale, {point.name}, {kind}", file=sys.stderr)
     table = Table(program, point.for_kind(kind), folder)
     table.build()
     with server_for(kind, folder / "server", point.keys) as server:
-        store(result_path(folder, point, kind), Timer(table, kind, server).measure())
+        store(result_path(folder, point, kind), Timer(table, kind, server).measure(repeats))

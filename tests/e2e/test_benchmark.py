@@ -1,5 +1,7 @@
 """The benchmark's own judgements: whether rows are right, and whether a target is met."""
 
+from xml.etree import ElementTree
+
 import pyarrow.parquet as pq
 import pytest
 
@@ -8,6 +10,13 @@ from bench.indexes import IndexComparison
 from bench.measure import Comparison
 from bench.report import age_verdicts, index_verdicts, verdicts
 from bench.results import AgeResult, IndexResult, Result, WrongResult
+from bench.scale import fit
+from bench.scale.advice import Case
+from bench.scale.grid import Plan
+from bench.scale.report import verdict
+from bench.scale.run import run_grid
+from bench.scale.tables import Point
+from bench.scale.timing import Run
 from bench.upkeep import check_rows
 from bench.workload import write_workload
 from support.command import PROGRAM
@@ -104,3 +113,32 @@ def test_the_index_check_notices_keys_in_other_files(tmp_path):
 )
 def test_index_targets(target, results, outcome):
     assert [verdict.outcome for verdict in index_verdicts(results) if verdict.target.startswith(target)] == [outcome]
+
+
+def test_the_fit_finds_the_prices_behind_the_times():
+    works = [{"a": a, "b": b} for a in (1, 30, 1000) for b in (1, 30, 1000)]
+    found = fit.fit([(work, 5 * work["a"] + 0.2 * work["b"]) for work in works], {"a": 1, "b": 1, "unused": 7})
+    assert found == pytest.approx({"a": 5, "b": 0.2, "unused": 7}, rel=0.03)
+
+
+@pytest.mark.parametrize(("advised", "outcome"), [("record", "met"), ("simple", "MISSED"), ("hbase", "not measured")])
+def test_advice_is_held_against_the_best_index(advised, outcome):
+    runs = {kind: Run(seconds, 1, 0, 0) for kind, seconds in {"bloom": 2, "record": 3, "simple": 3.1}.items()}
+    cases = [
+        Case(Plan(Point(1, 1, "random")), "trickle", kind, {}, {}, {"lookup": runs}) for kind in ("bloom", advised)
+    ]
+    assert verdict("", cases, "lookup", "seconds").outcome == outcome
+
+
+def test_a_point_of_the_grid(tmp_path):
+    plan = Plan(Point(400, 4, "ordered", partition_files=2), ("bloom", "record"), plotted=True)
+    cases = run_grid(PROGRAM, tmp_path, [plan], repeats=1, resume=False)
+    assert [list(case.runs["lookup"]) for case in cases] == [["bloom", "record"]] * 3
+    assert [case.runs for case in run_grid(PROGRAM, tmp_path, [plan], 1, resume=True)] == [case.runs for case in cases]
+    assert len(ElementTree.parse(tmp_path / "lookup-elapsed.svg").findall(".//{*}circle")) == 6
+    prices = fit.read_prices()
+    for kind, work in cases[0].work.items():
+        assert sum(count * prices[unit] for unit, count in work.items()) == pytest.approx(
+            cases[0].predicted[kind], 1e-4
+        )
+    assert fit.source_with(prices) == fit.PRICES.read_text() != (tmp_path / "prices.c").read_text()
