@@ -79,9 +79,9 @@ static grebe_status route_live_rows(folder *f, grebe_error *err) {
             if (f->wanted.size == 0) most = grebe_layers_batch_rows(&f->layers, entry->position);
             grebe_buf_u32(&f->wanted, entry->position);
             grebe_buf_u32(&f->positions, f->homes[i] - 1);
+            GREBE_TRY(grebe_buf_status(&f->wanted, err));
         }
         if (f->wanted.size == 0 || (i + 1 < count && GREBE_LENGTH(f->wanted, uint32_t) < most)) continue;
-        GREBE_TRY(grebe_buf_status(&f->wanted, err));
         GREBE_TRY(grebe_layer_scan_read(f->scan, GREBE_ITEMS(f->wanted, const uint32_t), 0,
                                         GREBE_LENGTH(f->wanted, uint32_t), f->batch.children, err));
         GREBE_TRY(route_batch(f, err));

@@ -141,9 +141,9 @@ static json_t *take_collection(const json_t *type, grebe_reader *in, decoding *d
         all = take_item(type, &block, d, depth, all);
         ahead.failed |= block.failed;
     }
+    if (all == NULL) return NULL;
     GREBE_AVRO_EACH(in) {
-        if (all == NULL) break;
-        all = take_item(type, in, d, depth, all);
+        if ((all = take_item(type, in, d, depth, all)) == NULL) return NULL;
     }
     return all;
 }
