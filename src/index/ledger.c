@@ -129,6 +129,7 @@ typedef struct file_list {
 
 static grebe_status count_rows(void *context, size_t i, grebe_error *err) {
     file_list *list = context;
+    GREBE_TRY(grebe_job_advance(list->ledger->job, 0, err));
     grebe_layers layers;
     grebe_status st = grebe_layers_open(
         list->files[i].slice, list->files[i].slice->name != NULL ? GREBE_WITH_BASE : GREBE_WITH_ALL, &layers, err);

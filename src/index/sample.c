@@ -70,7 +70,7 @@ grebe_status grebe_sample_create_store(grebe_store *store, const grebe_time *pen
     s->store = store;
     s->stride = 1;
     grebe_strings paths = {0};
-    grebe_status st = grebe_partitions_find(store->snapshot->base, "", &paths, err);
+    grebe_status st = grebe_snapshot_paths(store->snapshot, &paths, err);
     for (size_t i = 0; i < paths.count && st == GREBE_OK; i++) st = read_partition(s, paths.items[i], pending, err);
     for (size_t i = 0; i < s->count; i++) s->keys[i] = (grebe_index_key){s->kept[i].data, s->kept[i].size};
     if (st == GREBE_OK) st = grebe_store_create(store, s->keys, s->count, err);

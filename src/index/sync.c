@@ -296,6 +296,7 @@ grebe_status grebe_sync_start_afresh(const grebe_store *old, grebe_error *err) {
     grebe_snapshot *snapshot = NULL;
     grebe_store store = {0};
     grebe_status st = grebe_snapshot_open(old->snapshot->base, &old->snapshot->config.given, false, &snapshot, err);
+    if (st == GREBE_OK) snapshot->job = old->job;
     if (st == GREBE_OK) st = grebe_store_load(snapshot, old->job, &store, err);
     store.damaged = old->damaged;
     if (st == GREBE_OK) st = grebe_sync_to_snapshot(&store, false, err);

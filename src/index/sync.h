@@ -44,7 +44,7 @@ grebe_status grebe_sync_send(grebe_store *store, const grebe_point *target, greb
                              bool is_all, grebe_error *err);
 /* For when they do not: the store was emptied or restored, a late request arrived, or an undone commit may have held
  * one copy of a duplicate. Brings it to the newest snapshot. */
-grebe_status grebe_sync_start_afresh(const grebe_store *store, grebe_error *err);
+grebe_status grebe_sync_start_afresh(const grebe_store *old, grebe_error *err);
 /* Tells the index that an instant failed or is about to be undone. */
 grebe_status grebe_sync_rollback(grebe_store *store, const grebe_time *time, grebe_error *err);
 

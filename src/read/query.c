@@ -19,11 +19,13 @@ grebe_status grebe_reading_open(const char *base, const grebe_options *options, 
     grebe_reading *r = grebe_calloc(1, sizeof *r);
     grebe_status st = r == NULL ? grebe_fail_memory(err) : grebe_snapshot_open(base, options, false, &r->snapshot, err);
     if (st == GREBE_OK) st = grebe_options_job(options, &r->job, err);
-    if (st == GREBE_OK)
-        *reading = r;
-    else
+    if (st != GREBE_OK) {
         grebe_reading_close(r);
-    return st;
+        return st;
+    }
+    r->snapshot->job = &r->job;
+    *reading = r;
+    return GREBE_OK;
 }
 
 void grebe_reading_close(grebe_reading *r) {

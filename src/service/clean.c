@@ -143,7 +143,7 @@ static grebe_status find_due_partitions(const cleaner *c, grebe_strings *partiti
                                        partitions, err));
     if (partitions->count == 0 || grebe_timeline_find_write(timeline, from.text) != NULL) return GREBE_OK;
     grebe_strings_free(partitions);
-    return grebe_partitions_find(timeline->base, "", partitions, err);
+    return grebe_snapshot_paths(c->work->snapshot, partitions, err);
 }
 
 /* Takes only the names from the plan, whose paths are those of wherever the table was then. */
@@ -242,7 +242,7 @@ static grebe_status run(cleaner *c, grebe_strings *partitions, grebe_error *err)
                                      : c->earliest == NULL)
         return GREBE_OK;
     GREBE_TRY(c->services->automatic ? find_due_partitions(c, partitions, err)
-                                     : grebe_partitions_find(w->snapshot->base, "", partitions, err));
+                                     : grebe_snapshot_paths(w->snapshot, partitions, err));
     json_decref(c->plan);
     c->plan = NULL;
     GREBE_TRY(make_plan(c, partitions, err));

@@ -203,7 +203,7 @@ static grebe_status find_due_partitions(const grebe_work *w, grebe_strings *path
         grebe_commits_partitions(timeline, last != NULL ? &last->time : &(grebe_time){0}, NULL, wrote_log, paths, err));
     if (ours || paths->count == 0) return GREBE_OK;
     grebe_strings_free(paths);
-    return grebe_partitions_find(timeline->base, "", paths, err);
+    return grebe_snapshot_paths(w->snapshot, paths, err);
 }
 
 static grebe_status make_plan(planner *p, const grebe_strings *paths, grebe_error *err) {
@@ -231,7 +231,7 @@ grebe_status grebe_service_compact(grebe_work *w, grebe_services *s, grebe_error
     planner p = {.work = w};
     grebe_strings paths = {0};
     grebe_status st =
-        s->automatic ? find_due_partitions(w, &paths, err) : grebe_partitions_find(w->snapshot->base, "", &paths, err);
+        s->automatic ? find_due_partitions(w, &paths, err) : grebe_snapshot_paths(w->snapshot, &paths, err);
     if (st == GREBE_OK && paths.count > 0) st = make_plan(&p, &paths, err);
     grebe_strings_free(&paths);
     grebe_buf_free(&p.slices);

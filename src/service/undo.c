@@ -17,12 +17,14 @@ typedef struct undo {
 } undo;
 
 /* The files of archived commits count because they are older than the first active one, which must therefore stay. */
-static grebe_status check_first_commit(const grebe_timeline *timeline, const grebe_instant *first, grebe_error *err) {
+static grebe_status check_first_commit(const grebe_snapshot *snapshot, const grebe_instant *first, grebe_error *err) {
+    const grebe_timeline *timeline = &snapshot->timeline;
     grebe_strings paths = {0};
-    grebe_status st = grebe_partitions_find(timeline->base, "", &paths, err);
+    grebe_status st = grebe_snapshot_paths(snapshot, &paths, err);
     for (size_t i = 0; i < paths.count && st == GREBE_OK; i++) {
         grebe_listing listing = {0};
-        st = grebe_listing_read(timeline->base, paths.items[i], &listing, err);
+        st = grebe_job_advance(snapshot->job, 0, err);
+        if (st == GREBE_OK) st = grebe_listing_read(timeline->base, paths.items[i], &listing, err);
         for (size_t j = 0; j < listing.count && st == GREBE_OK; j++)
             if (grebe_time_order(&listing.files[j].time, &first->time) < 0 &&
                 grebe_timeline_is_committed(timeline, listing.files[j].time.text))
@@ -58,7 +60,7 @@ static grebe_status find_commit(undo *u, const char *time, grebe_error *err) {
                               "clean %s may yet delete the files that it replaced, and `grebe clean` must finish first",
                               other->time.text);
     }
-    if (write == grebe_timeline_first_commit(timeline)) GREBE_TRY(check_first_commit(timeline, write, err));
+    if (write == grebe_timeline_first_commit(timeline)) GREBE_TRY(check_first_commit(u->work.snapshot, write, err));
     u->commit = write;
     u->history.with_compactions = true;
     u->before = grebe_point_now(timeline, write);

@@ -82,6 +82,7 @@ grebe_status grebe_snapshot_open_past(const grebe_snapshot *now, grebe_has_commi
         instants[i] = now->timeline.instants[i];
         if (grebe_instant_is_commit(&instants[i]) && !has(context, &instants[i])) instants[i].state = GREBE_INFLIGHT;
     }
+    s->job = now->job;
     s->is_past = true;
     s->timeline = now->timeline;
     s->timeline.base = s->base;
@@ -158,6 +159,7 @@ static grebe_status add_group(grebe_partition *partition, size_t first, size_t e
 
 static grebe_status list_partition(const grebe_snapshot *s, const char *path, grebe_listing *found,
                                    grebe_partition *partition, grebe_error *err) {
+    if (found == NULL) GREBE_TRY(grebe_job_advance(s->job, 0, err));
     grebe_listing *listing = &partition->listing;
     if (found != NULL) {
         *listing = *found;
@@ -211,6 +213,7 @@ typedef struct slice_list {
 static grebe_status add_slices(void *context, const char *path, grebe_listing *found, grebe_error *err) {
     const slice_list *list = context;
     const grebe_partition *partition = NULL;
+    GREBE_TRY(grebe_job_advance(list->snapshot->job, 0, err));
     GREBE_TRY(share_partition(list->snapshot, path, found, &partition, err));
     for (size_t i = 0; i < partition->slice_count; i++) {
         const grebe_slice *slice = &partition->slices[i];
@@ -221,6 +224,22 @@ static grebe_status add_slices(void *context, const char *path, grebe_listing *f
 
 grebe_status grebe_snapshot_slices(grebe_snapshot *s, const char *under, grebe_buf *slices, grebe_error *err) {
     return grebe_partitions_walk(s->base, under, add_slices, &(slice_list){s, slices}, err);
+}
+
+typedef struct path_list {
+    grebe_job *job;
+    grebe_strings *paths;
+} path_list;
+
+static grebe_status add_path(void *context, const char *path, grebe_listing *found, grebe_error *err) {
+    (void)found;
+    const path_list *list = context;
+    GREBE_TRY(grebe_job_advance(list->job, 0, err));
+    return grebe_strings_add(list->paths, path, err);
+}
+
+grebe_status grebe_snapshot_paths(const grebe_snapshot *s, grebe_strings *paths, grebe_error *err) {
+    return grebe_partitions_walk(s->base, "", add_path, &(path_list){s->job, paths}, err);
 }
 
 grebe_path grebe_partition_file(const grebe_partition *partition, const char *name) {

@@ -34,6 +34,7 @@ typedef struct grebe_snapshot {
     grebe_timeline timeline;
     grebe_schema schema;
     json_t *last_commit; /* Its metadata as grebe_instant_skim gives it, or NULL. */
+    grebe_job *job;      /* Listing stops once it is cancelled. Whoever works on the snapshot sets it; may be NULL. */
     bool is_past;
     bool lists_nothing; /* Set by one who needs only the paths of partitions. Those that it asks for look empty. */
     grebe_map replaced; /* "partition/file id" of the groups that replace commits hide. */
@@ -56,6 +57,8 @@ grebe_status grebe_snapshot_partition(grebe_snapshot *snapshot, const char *path
                                       grebe_error *err);
 /* Appends a `const grebe_slice *` for each file group of the partitions that are `under` or lie below it. */
 grebe_status grebe_snapshot_slices(grebe_snapshot *snapshot, const char *under, grebe_buf *slices, grebe_error *err);
+/* Adds the path of every partition. */
+grebe_status grebe_snapshot_paths(const grebe_snapshot *snapshot, grebe_strings *paths, grebe_error *err);
 
 /* NULL if the partition has no such file group. */
 const grebe_slice *grebe_partition_find(const grebe_partition *partition, const char *file_id);

@@ -13,7 +13,7 @@ static grebe_status find_partitions(const grebe_snapshot *snapshot, grebe_string
     const char *entry = grebe_commit_entry(snapshot->last_commit, GREBE_DELETES_ENTRY);
     json_t *named = NULL;
     if (entry == NULL || grebe_json_parse(grebe_bytes_of(entry), &named, NULL) != GREBE_OK)
-        return grebe_partitions_find(snapshot->base, "", paths, err);
+        return grebe_snapshot_paths(snapshot, paths, err);
     grebe_status st = GREBE_OK;
     for (size_t i = 0; i < json_array_size(named) && st == GREBE_OK; i++) {
         const char *path = json_string_value(json_array_get(named, i));

@@ -27,6 +27,7 @@ grebe_status grebe_work_open(grebe_work *w, const char *base, const grebe_option
 
 grebe_status grebe_work_open_on(grebe_work *w, grebe_snapshot *snapshot, grebe_job *job, grebe_error *err) {
     *w = (grebe_work){.job = job, .snapshot = snapshot, .mutex = PTHREAD_MUTEX_INITIALIZER, .window_rows = SIZE_MAX};
+    snapshot->job = job;
     w->options = &w->snapshot->config.options;
     w->parquet = grebe_options_parquet(w->options);
     w->writes_logs = w->snapshot->config.merges_on_read;

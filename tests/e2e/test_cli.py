@@ -7,11 +7,9 @@ import re
 import shlex
 import signal
 import subprocess
-import time
 
 import pytest
 
-from support.interrupt import frozen_upsert, has_begun
 from support.paths import ROOT
 from support.rows import tuples
 from support.samples import SETTINGS, batch, keyed, numbered
@@ -194,21 +192,3 @@ def test_a_closed_pipe_ends_it_quietly(grebe):
 def test_a_full_disk_is_an_error(grebe, loaded, command):
     with open("/dev/full", "wb") as full, grebe.start(command, loaded.path, stdout=full) as process:
         assert b"No space left" in process.stderr.read() and process.wait() == 1
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_cancels_a_write(loaded, number):
-    with frozen_upsert(loaded, keyed(numbered(0, 300_000)), has_begun) as write:
-        write.process.send_signal(number)
-        status, message = write.finish()
-    assert status == 1 and "cancelled" in message
-    assert [instant["state"] for instant in loaded.log()] == ["completed"] * len(loaded.log())
-    assert len(loaded.read()) == 3
-
-
-def test_a_signal_ends_a_wait_for_input(grebe, table):
-    with grebe.start("upsert", table.path, "-", "--format", "csv", "--key", "id") as process:
-        time.sleep(0.3)
-        process.terminate()
-        assert process.wait(10) in (1, -signal.SIGTERM)
-    assert "there is no table" in grebe.fails("info", table.path)

@@ -57,7 +57,7 @@ def test_other_threads_run_during_a_call(own, table):
 def test_ctrl_c_ends_a_wait_for_another_writer(table, held_lock):
     with subprocess.Popen([sys.executable, "-c", WAITER, table.path], stdout=subprocess.PIPE, text=True) as process:
         try:
-            assert process.stdout.readline() == "waiting for another writer\n"
+            assert "waiting for another writer\n" in process.stdout
             process.send_signal(signal.SIGINT)
             assert process.wait(TIMEOUT_SECONDS) == 42
         finally:

@@ -158,6 +158,24 @@ def fail_at_step(grebe, step, *args):
     return process.returncode if failed else None
 
 
+def start_doomed(grebe, step, *args):
+    """Starts a command that gets SIGKILL before that change to a file or folder, if it makes so many."""
+    return grebe.start(*args, env=_with_steps(STEP_KINDS=Kind.CHANGES, FAULTY_STEP=step, STEP_FAULT="kill"))
+
+
+def interrupt_at_step(grebe, step, *args):
+    """Sends SIGINT before that call to storage, unless `step` is None. Gives the exit status, the standard error, and
+    the names of the calls from there on."""
+    journal = grebe.new_path(".journal")
+    fault = {} if step is None else {"FAULTY_STEP": step, "STEP_FAULT": "interrupt"}
+    variables = _with_steps(STEP_KINDS=Kind.USES_STORAGE, STEP_CENSUS=1, STEP_JOURNAL=journal, **fault)
+    with grebe.start(*args, "--threads", 1, env=variables) as process:
+        message = process.communicate(timeout=TIMEOUT_SECONDS)[1].decode()
+    calls = [record.path for record in read_journal(journal) if record.what == "step"]
+    journal.unlink()
+    return process.returncode, message, calls[step:]
+
+
 @contextlib.contextmanager
 def frozen_upsert(table, batch, reached, *flags):
     """Gives a stepped upsert that stands at the first step where `reached(table.path)` holds."""
