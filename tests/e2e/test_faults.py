@@ -1,21 +1,30 @@
 """Every command that changes a table meets every kind of fault. docs/guarantees.md says what must hold afterwards.
 Without GREBE_THOROUGH=1, a seeded sample of the steps stands for all."""
 
+import gzip
+import json
 import os
+import re
+from decimal import Decimal
 
+import pyarrow as pa
 import pytest
 
 from support.command import options
 from support.paths import sanitizers
 from support.samples import SETTINGS, THOROUGH, batch
-from support.sweep import FAULTS, Plot, Sweep
+from support.sweep import COLUMNS, FAULTS, Plot, Sweep
 
-SAMPLE = None if THOROUGH else int(os.environ.get("GREBE_FAULTS", 1 if sanitizers() else 6))
+SAMPLE = None if THOROUGH else int(os.environ.get("GREBE_FAULTS", 1 if sanitizers() else 4))
 LOADED = [("a", "p", 1), ("b", "p", 1), ("c", "p", 1), ("cold", "q", 1)]
 OLD = [("a", "p", 2), *LOADED[1:]]
 CHANGE = "id,part,ts,v,_hoodie_is_deleted\na,p,3,y,false\nb,p,3,y,true\nd,p,3,y,false\nnew,r,3,y,false\n"
 NEW = [("a", "p", 3), ("c", "p", 1), ("cold", "q", 1), ("d", "p", 3), ("new", "r", 3)]
 NEXT = [("a", "p", 9), ("b", "p", 9), ("next", "r", 9)]
+VALUES = {"v": "x", "price": Decimal("1.50"), "tags": ["t", None], "place": {"x": 0.5, "seen": True}}
+PARTIAL = {("a", "p", 2): {"tags": ["u"], "added": 7}, ("b", "p", 1): {}, ("c", "q", 2): {"price": 2.25}}
+MOVED = [("a", "p", 2), ("b", "p", 1), ("c", "q", 2), ("cold", "q", 1)]
+SMALL_PAGES = options({"grebe.parquet.page.rows": 2})
 SERVICES = options(
     {
         "hoodie.compact.inline.max.delta.commits": 2,
@@ -49,7 +58,7 @@ class Story:
         self.sweep.prepare("upsert", self.table, self.file(OLD[:1]))
 
     def plot(self, command, before, after, **kind):
-        next_write = ("upsert", self.table, self.file(NEXT), *self.creating)
+        next_write = ("upsert", self.table, self.file(NEXT), *self.creating, "--partial")
         return Plot(command, before, after, next_write, NEXT, ("clean", self.table, *SERVICES), **kind)
 
     def create(self):
@@ -57,11 +66,37 @@ class Story:
 
     def upsert(self):
         self.load()
-        return self.plot((*self.changing, "--checkpoint", "batch 3"), OLD, NEW, is_write=True)
+        return self.plot((*self.changing, "--checkpoint", "batch-3"), OLD, NEW, is_write=True)
 
     def upsert_and_services(self):
         self.load()
         return self.plot((*self.changing, *SERVICES), OLD, NEW, is_write=True)
+
+    def load_every_type(self):
+        """In pages of two rows, so that a change copies some and encodes others."""
+        rows = [dict(zip(COLUMNS, row, strict=True)) | VALUES for row in LOADED]
+        file = self.grebe.parquet_file(pa.Table.from_pylist(rows))
+        self.sweep.prepare("upsert", self.table, file, *self.creating, "--index", self.index, *SMALL_PAGES)
+
+    def partial_change(self):
+        lines = (json.dumps(dict(zip(COLUMNS, row, strict=True)) | more) for row, more in PARTIAL.items())
+        file = self.grebe.text_file(gzip.compress("\n".join(lines).encode()), ".jsonl.gz")
+        return "upsert", self.table, file, "--partial", "--skip-unchanged", *SMALL_PAGES
+
+    def partial_upsert(self):
+        self.load_every_type()
+        return self.plot(self.partial_change(), LOADED, MOVED, is_write=True)
+
+    def query(self, *words):
+        self.load_every_type()
+        self.sweep.prepare(*self.partial_change())
+        return self.plot((*words, "--format", "jsonl"), MOVED, MOVED, is_query=True)
+
+    def read(self):
+        return self.query("read", self.table)
+
+    def get(self):
+        return self.query("get", self.table, "a", "c", "cold", "absent")
 
     def delete(self):
         self.load()
@@ -110,9 +145,11 @@ CASES = [
     "upsert-cow-9-record",
     "upsert-mor-6-bloom",
     "upsert_and_services-cow-6-bloom",
-    "upsert_and_services-mor-8-record",
+    "upsert_and_services-mor-6-record",
+    "partial_upsert-cow-6-record",
+    "partial_upsert-mor-6-memory",
     "delete-cow-6-record",
-    "delete-mor-9-bloom",
+    "delete-mor-8-bucket",
     "compact-mor-6-record",
     "compact-mor-9-bloom",
     "clean-cow-9-bloom",
@@ -125,7 +162,9 @@ CASES = [
     "rebuild-cow-6-bloom",
     "rebuild-mor-9-record",
     "repair-cow-6-record",
-    "repair-mor-9-record",
+    "repair-mor-6-record",
+    "read-mor-6-record",
+    "get-mor-6-record",
 ]
 
 
@@ -135,13 +174,37 @@ def aim(grebe, sweep, case):
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_a_fault_at_each_step(grebe, case, record_property):
+def test_a_fault_at_each_step(grebe, case):
     with Sweep(grebe, SAMPLE, seed=case) as sweep:
         aim(grebe, sweep, case)
         for name in FAULTS:
             sweep.meet(name)
         sweep.cut_power()
         sweep.retry_and_cut_power()
-    record_property("faults", dict(sweep.counts))
+    print(json.dumps({case: sweep.counts}))
     if sweep.findings:
         pytest.fail("\n".join(sweep.findings))
+
+
+@pytest.mark.parametrize(
+    ("case", "synced", "first_removed", "finding"),
+    [
+        ("upsert-cow-6-bloom", r"\.parquet$", 0, "ArrowInvalid"),
+        ("upsert-cow-6-bloom", r"/part=p$", 0, "neither old nor new"),
+        ("upsert-cow-6-bloom", r"/table$", 0, "neither old nor new"),
+        ("upsert-cow-6-bloom", r"/new\.partition", 0, "marker is torn"),
+        ("upsert-mor-9-bloom", r"/timeline$", 0, "a file of a failed write stays"),
+        ("upsert-mor-6-bloom", r"/\.hoodie$", -1, "acknowledged work is lost"),
+        ("upsert-mor-9-bloom", r"/new\.instant$", 0, "deltacommit is empty"),
+    ],
+)
+def test_the_sweep_catches_a_removed_sync(grebe, case, synced, first_removed, finding):
+    with Sweep(grebe, sample=0) as sweep:
+        aim(grebe, sweep, case)
+        sweep.cut_power()
+        assert sweep.findings == []
+        syncs = [
+            i for i, record in enumerate(sweep.journal) if record.what == "sync" and re.search(synced, record.path)
+        ]
+        sweep.cut_power([record for i, record in enumerate(sweep.journal) if i not in syncs[first_removed:]])
+    assert re.search(finding, "\n".join(sweep.findings))

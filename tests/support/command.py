@@ -14,7 +14,11 @@ from support.paths import BUILD, sanitizers
 PROGRAM = BUILD / "grebe"
 TIMEOUT_SECONDS = 300
 # Sanitizers exit with 1 by default, which would pass for a refusal.
-SANITIZER_OPTIONS = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1"}
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "exitcode=99",
+    "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
+    "TSAN_OPTIONS": "exitcode=99:halt_on_error=1:atexit_sleep_ms=0",
+}
 
 
 def options(settings):

@@ -20,6 +20,7 @@ from support.interrupt import Kind, Server
 from support.rows import tuples
 
 COLUMNS = ("id", "part", "ts")
+RECORDS = (*layout.COMMITS, "clean", "rollback", "clean.requested", "rollback.requested", "compaction.requested")
 FIRST_CLOCK = 1_700_000_000_000
 NOT_READ_BY_OTHERS = re.compile(r"/\.hoodie/\.(aux|temp|heartbeat)")
 TRANSIENT = re.compile(r"/\.hoodie/(\.temp/|\.heartbeat/|\.aux/.*(lock|new))")
@@ -58,6 +59,7 @@ class Plot:
     next_rows: list  # What the next write upserts. Each wins.
     tidying: tuple  # A command that cleans and archives all that it can.
     is_write: bool = False  # If it fails after its commit, it must say so.
+    is_query: bool = False  # If it succeeds, it must print the rows that it prints without a fault.
     is_repair: bool = False  # Only the command itself can make `index verify` clean.
 
 
@@ -78,7 +80,7 @@ class Sweep:
         self._clock = FIRST_CLOCK
         self._disk, self._present = Disk(self._root), {}
         self._verdicts, self._others_found, self._censuses = {}, {}, {}
-        self._outcomes, self._last_steps = {}, set()
+        self._outcomes, self._last_steps, self._whole_records = {}, set(), set()
         self.counts, self.findings = Counter(), []
 
     def __enter__(self):
@@ -136,7 +138,7 @@ class Sweep:
     def aim(self, plot):
         self._plot, self._start = plot, self._disk.tree()
         self._lay_out(self._start)
-        self._succeed(plot.command, 0, journal=True)
+        self._output = self._succeed(plot.command, 0, journal=True)
         self._end, self.journal = self._left(), self._server.journal()
         self._follow(self._disk, self.journal)
         assert self._judge(self._start) == plot.before and self._judge(self._end) == plot.after
@@ -151,6 +153,10 @@ class Sweep:
         """As PyArrow and `support.logs` find them in the tree, which is laid out."""
         key = _digest(item for item in tree.items() if not NOT_READ_BY_OTHERS.search(item[0]))
         if key not in self._others_found:
+            for path in layout.timeline_files(self.path, *RECORDS).values():
+                if (content := path.read_bytes()) not in self._whole_records:
+                    assert content and layout.read_record(path), f"{path.name} is empty"
+                    self._whole_records.add(content)
             has_files = layout.live_files(self.path)
             self._others_found[key] = sorted(tuples(logs.read_table(self.path), *COLUMNS)) if has_files else []
         return self._others_found[key]
@@ -225,6 +231,9 @@ class Sweep:
         assert status != 0 or rows == plot.after, "it succeeded, but the table is the old one"
         if status == 1 and plot.is_write and rows != plot.before:
             assert re.search("(is|may be) complete", message), f"it does not say that the commit stands: {message}"
+        if status == 0 and plot.is_query:
+            printed = sorted(result.stdout.splitlines())
+            assert printed == sorted(self._output.splitlines()), f"it succeeded, but printed {printed}"
         if status == 0 and not message:
             altered = [name for name, content in tree.items() - self._end.items() if name in self._end]
             altered = [name for name in altered if not NOT_READ_BY_OTHERS.search(name) or "properties" in name]
