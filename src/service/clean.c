@@ -102,7 +102,7 @@ static grebe_status make_plan(cleaner *c, const grebe_strings *partitions, grebe
     grebe_status st = GREBE_OK;
     for (size_t i = 0; i < partitions->count && st == GREBE_OK; i++) {
         grebe_listing listing = {0};
-        grebe_path folder = grebe_path_join(grebe_path_in_store(base.text), partitions->items[i]);
+        grebe_path folder = grebe_path_join(base.text, partitions->items[i]);
         st = grebe_job_advance(c->work->job, 1, err);
         if (st == GREBE_OK) st = grebe_listing_read(base.text, partitions->items[i], &listing, err);
         for (size_t first = 0, end = 0; st == GREBE_OK && first < listing.count; first = end) {

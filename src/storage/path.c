@@ -45,11 +45,6 @@ static size_t root_size(const char *path) {
     return (size_t)(bucket - path) + strcspn(bucket, "/");
 }
 
-const char *grebe_path_in_store(const char *path) {
-    if (grebe_path_is_local(path)) return path;
-    return path[root_size(path)] != '\0' ? path + root_size(path) : "/";
-}
-
 grebe_path grebe_path_parent(const char *path) {
     size_t size = strlen(path);
     size_t root = root_size(path);

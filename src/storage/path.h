@@ -17,9 +17,6 @@ typedef struct grebe_path {
 grebe_status grebe_path_check_scheme(const char *path, grebe_error *err);
 /* Whether the system's own calls can open it. */
 bool grebe_path_is_local(const char *path);
-/* An absolute path without any scheme and bucket. Plans name files so, since Hudi may know the store by another scheme.
- */
-const char *grebe_path_in_store(const char *path);
 /* An empty `folder` or `name` adds no separator. */
 grebe_path grebe_path_join(const char *folder, const char *name);
 /* A root is its own parent. */

@@ -40,8 +40,7 @@ static grebe_status search_group(grebe_leftovers *l, const char *partition, cons
             GREBE_TRY(examine_log(path.text, &l->time, &found, err));
         }
         if (found.has_own && !found.has_others)
-            l->paths =
-                grebe_json_append_under(l->paths, partition, json_string_nocheck(grebe_path_in_store(path.text)));
+            l->paths = grebe_json_append_under(l->paths, partition, json_string_nocheck(path.text));
         if (found.has_own && found.has_others) mixed = file;
         if (found.is_voided) mixed = NULL;
         last_version = (uint32_t)grebe_max(last_version, file->version);
@@ -94,11 +93,8 @@ grebe_status grebe_leftovers_remove(const grebe_leftovers *l, const grebe_time *
     const char *partition = NULL;
     json_t *paths = NULL;
     json_object_foreach(l->paths, partition, paths) {
-        grebe_path folder = grebe_path_join(l->timeline->base, partition);
-        for (size_t i = 0; i < json_array_size(paths); i++) {
-            const char *name = grebe_path_name(json_string_value(json_array_get(paths, i)));
-            GREBE_TRY(grebe_path_remove(grebe_path_join(folder.text, name).text, err));
-        }
+        for (size_t i = 0; i < json_array_size(paths); i++)
+            GREBE_TRY(grebe_path_remove(json_string_value(json_array_get(paths, i)), err));
     }
     /* Also where nothing was found, since an earlier try may have died between a removal and its sync. */
     for (size_t i = 0; i < l->partitions.count; i++)
