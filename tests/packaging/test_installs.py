@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import sys
 import zipfile
 from pathlib import Path
@@ -12,6 +13,8 @@ import pytest
 from support import logs
 from support.examples import pages_needing, run_examples
 from support.rows import tuples
+from support.s3 import environment
+from support.servers import HOST
 
 CORE_LIBRARIES = "jansson libzstd liblz4 libbrotlienc libbrotlidec libbrotlicommon libxxhash zlib"
 PLUG_INS = {"grebe-index-hbase.so", "grebe-index-mysql.so", "grebe-index-redis.so"}
@@ -85,6 +88,10 @@ def test_a_repository_without_the_optional_libraries(machine, sources):
     check_command(machine, programs / "grebe")
     for kind, package in {"redis": "libhiredis-dev", "mysql": "libmariadb-dev", "hbase": "libzookeeper-mt-dev"}.items():
         assert package in machine.run(programs / "grebe", "index", "rebuild", "orders", "--index", kind, status=1)
+    with socket.socket() as unheard:
+        unheard.bind((HOST, 0))
+        settings = environment(f"http://{HOST}:{unheard.getsockname()[1]}")
+        assert "libcurl4-openssl-dev" in machine.run(programs / "grebe", "info", "s3://lake/t", status=1, env=settings)
 
 
 @pytest.mark.parametrize("page", pages_needing("compiler"))

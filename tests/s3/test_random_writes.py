@@ -1,16 +1,13 @@
 """The random tests of tests/e2e, on S3. GREBE_THOROUGH=1 runs as many seeds as they do."""
 
-import os
-
 import pytest
 
 from e2e import test_random_writes as local
 from support.indexes import KINDS, on
+from support.samples import THOROUGH
 
-THOROUGH = bool(os.environ.get("GREBE_THOROUGH"))
 
-
-@pytest.mark.parametrize("seed", range(local.SEEDS) if THOROUGH else [2, 3])
+@pytest.mark.parametrize("seed", range(local.SEEDS) if THOROUGH else [2])
 def test_random_writes(table, seed):
     local.test_random_writes(table, seed)
 

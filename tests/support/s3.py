@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from scripts.hudi_spark import CACHE
-from support.servers import HOST, Server
+
+from .servers import HOST, Server
 
 PROGRAM = CACHE / "minio/bin/minio"
 KEY_ID, SECRET, REGION = "grebe-tests", "a+made/up-secret", "us-east-1"
@@ -120,6 +121,12 @@ class Bucket:
 
     def remove(self, key: str) -> None:
         self.client.delete_object(Bucket=self.name, Key=key)
+
+    def copy(self) -> "Bucket":
+        other = Bucket(self.server)
+        for key in self.etags():
+            self.client.copy_object(Bucket=other.name, Key=key, CopySource={"Bucket": self.name, "Key": key})
+        return other
 
     def unfinished_uploads(self) -> list[str]:
         return [found["Key"] for found in self.client.list_multipart_uploads(Bucket=self.name).get("Uploads", ())]

@@ -10,8 +10,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Self
 from urllib.parse import parse_qsl, unquote, urlsplit
 
-from support.s3 import MinIO, environment
-from support.servers import HOST
+from .s3 import MinIO, environment
+from .servers import HOST
 
 
 @dataclass

@@ -34,7 +34,8 @@ class MirroringGrebe(Grebe):
     def start(self, *args, **settings):
         with super().start(*(self.url_of(a) if a in self._mirrors else a for a in args), **settings) as process:
             yield process
-        for path in self._mirrors.keys() & args if args[0] not in READERS else ():
+        only_reads = args[0] in READERS or args[:2] == ("index", "verify")
+        for path in () if only_reads else self._mirrors.keys() & args:
             self.bucket.download(self._mirrors[path], path)
 
 

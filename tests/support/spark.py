@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 
 import pyarrow.parquet as pq
 
-from scripts.hudi_spark import WRITE_OPTIONS, start_spark
+from scripts.hudi_spark import CACHE, WRITE_OPTIONS, start_spark
 from support import layout
 from support.readers import check_rows
 from support.rows import assert_same_rows
+from support.s3 import KEY_ID, REGION, SECRET
 
 # These runs are short and small: start-up matters more than peak speed.
 SESSION = {
@@ -52,8 +53,22 @@ def moments_after(time, milliseconds):
 class Spark:
     def __init__(self, release, scratch):
         self.release = release
+        os.environ["SPARK_DIST_CLASSPATH"] = os.pathsep.join(map(str, CACHE.glob("jars/*aws*.jar")))
         self.session = start_spark(release, scratch, SESSION)
         self._folders = (scratch / f"rows{number}" for number in itertools.count())
+
+    def use_bucket(self, bucket):
+        """Leads s3a:// to its server, with the one source of credentials that asks nobody."""
+        settings = {
+            "endpoint": bucket.server.url,
+            "endpoint.region": REGION,
+            "path.style.access": "true",
+            "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+            "access.key": KEY_ID,
+            "secret.key": SECRET,
+        }
+        for name, value in settings.items():
+            self.session.sparkContext._jsc.hadoopConfiguration().set(f"fs.s3a.{name}", value)
 
     def collect(self, frame):
         """A data frame as a PyArrow table. Going by Parquet keeps every type exact."""

@@ -1,0 +1,185 @@
+"""Writers take turns by a lease, and one that has lost it can change nothing."""
+
+import json
+import signal
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from support import layout
+from support.command import Grebe
+from support.s3_relay import Relay, refusal
+from support.s3_table import LOCK, ONE_TRY, SHORT_LEASE, side_by_side
+from support.samples import SETTINGS, batch, counts, keyed
+from support.servers import PATIENCE_SECONDS
+
+OLD = ("a", "p", 1, "old")
+PAUSED = [("a", "p", 2, "paused"), ("b", "p", 2, "paused")]
+RIVAL = [("b", "p", 3, "rival"), ("c", "p", 3, "rival")]
+
+
+def changing(suffix, holding=b""):
+    return lambda request: request.is_change and request.key.endswith(suffix) and holding in request.body
+
+
+class Hold:
+    """A rule that keeps the first chosen request on its way until it is let go."""
+
+    def __init__(self, is_chosen):
+        self.is_chosen, self.reached, self.released = is_chosen, threading.Event(), threading.Event()
+
+    def __call__(self, request):
+        if self.is_chosen(request) and not self.reached.is_set():
+            self.reached.set()
+            self.released.wait()
+        return request.forward()
+
+
+def test_rivals_insert_each_key_once(table):
+    """They start together on a table that does not exist."""
+    files = [table.file_of(keyed(["shared", f"own{number}"])) for number in range(4)]
+    plain = Grebe(table.grebe.folder)
+    with ThreadPoolExecutor(len(files)) as pool:
+        reports = list(pool.map(lambda file: plain.json("upsert", table.url, file, *SETTINGS), files))
+    assert sorted(report["created"] for report in reports) == [False, False, False, True]
+    assert sum(report["inserted"] for report in reports) == 5
+    table.bucket.download(table.name, table.path)
+    table.check(keyed(["shared", "own0", "own1", "own2", "own3"]))
+
+
+def test_of_two_that_find_the_lease_free_one_gets_it(table, relay):
+    table.upsert(batch(OLD), *SETTINGS)
+    relay.rule = hold = Hold(changing(LOCK))
+    with ThreadPoolExecutor(1) as pool:
+        slower = pool.submit(table.upsert, batch(*PAUSED), env=relay.environment)
+        try:
+            assert hold.reached.wait(PATIENCE_SECONDS)
+            table.upsert(batch(*RIVAL))
+        finally:
+            hold.released.set()
+    assert counts(slower.result()) == {"updated": 1, "stale": 1}
+    assert next(exchange.status for exchange in relay.exchanges if exchange.kind == "PUT") == 412
+    table.check(batch(PAUSED[0], *RIVAL))
+
+
+def test_writers_that_stand_still(s3, table):
+    """Each is held up for longer than its lease, with a request on its way. If it is stopped, a rival takes over, and
+    must find that request and all later ones without effect. If it only waits, it keeps its turn."""
+    table.upsert(batch(OLD), *SETTINGS, "--index", "record")
+    cases = {
+        "waiting for a read": (lambda request: request.key.endswith(".parquet"), False, True),
+        "before its instant": (changing(".requested"), True, False),
+        "before a data file": (changing(".parquet"), True, False),
+        "before the record of its commit": (changing(LOCK, b'"commit"'), True, False),
+        "before its recorded commit": (changing(".commit"), True, True),
+        "before the index's new entries": (changing(".run"), True, True),
+    }
+
+    def check(case):
+        is_chosen, is_stopped, commits = case
+        copy, hold = table.clone(), Hold(is_chosen)
+        words = "upsert", copy.url, copy.file_of(batch(*PAUSED))
+        with (
+            Relay(s3.server, hold) as relay,
+            ThreadPoolExecutor(1) as pool,
+            copy.grebe.start(*words, env=relay.environment | SHORT_LEASE) as writer,
+        ):
+            try:
+                assert hold.reached.wait(PATIENCE_SECONDS)
+                rival = pool.submit(copy.upsert, batch(*RIVAL))
+                if is_stopped:
+                    writer.send_signal(signal.SIGSTOP)
+                    rival.result()
+                    left = copy.objects(), copy.lease()
+                else:
+                    time.sleep(int(SHORT_LEASE["GREBE_S3_LEASE_SECONDS"]) + 1.5)
+                    assert not rival.done()
+            finally:
+                hold.released.set()
+                writer.send_signal(signal.SIGCONT)
+            message = writer.communicate()[1].decode()
+        assert writer.returncode == (0 if commits else 1), message
+        assert commits or "ran out, and another writer has taken over" in message
+        assert not is_stopped or (copy.objects(), copy.lease()) == left
+        assert counts(rival.result()) == ({"inserted": 1, "updated": 1} if commits else {"inserted": 2})
+        copy.check(batch(PAUSED[0] if commits else OLD, *RIVAL))
+        assert len(layout.base_files(copy.path)) == len(layout.commits(copy.path))
+        assert copy.index("verify")["clean"]
+
+    side_by_side(check, cases)
+
+
+def test_a_commit_never_replaces_one_of_its_name(s3, table, relay):
+    def come_first(request):
+        if changing(".commit")(request):
+            taken.append(request.key)
+            s3.put(request.key, b"{}")
+        return request.forward()
+
+    table.upsert(batch(OLD), *SETTINGS)
+    relay.rule, taken = come_first, []
+    message = table.grebe.fails("upsert", table.path, table.file_of(batch(*PAUSED)), env=relay.environment)
+    assert f"cannot create {s3.url}/{taken[0]}: it exists" in message
+    assert s3.get(taken[0]) == b"{}"
+
+
+@pytest.mark.parametrize("rolled_back", [False, True])
+def test_a_recorded_commit_is_published_unless_hudi_rolled_it_back(s3, table, relay, rolled_back):
+    table.upsert(batch(OLD), *SETTINGS)
+    before = table.objects()
+    relay.rule = lambda request: refusal(503, "SlowDown") if changing(".commit")(request) else request.forward()
+    message = table.grebe.fails("upsert", table.path, table.file_of(batch(*PAUSED)), env=relay.environment | ONE_TRY)
+    assert "the commit is recorded, and is left for the next writer to publish" in message
+    lease = table.lease()
+    assert (lease["grebe.lease"], lease["until_ms"]) == (1, 0)
+    assert lease["commit"]["name"] == f".hoodie/{layout.pending_instants(table.path)[0]}.commit"
+    table.check(batch(OLD))
+    for name in table.objects().keys() - before if rolled_back else ():
+        s3.remove(f"table/{name}")
+    table.upsert(batch(*RIVAL))
+    table.check(batch(OLD if rolled_back else PAUSED[0], *RIVAL))
+    assert "commit" not in table.lease()
+
+
+@pytest.mark.parametrize("header", ["If-None-Match", "If-Match"])
+@pytest.mark.parametrize("manner", ["ignores", "rejects"])
+def test_a_store_without_conditional_writes_is_refused(s3, table, relay, header, manner):
+    def without_condition(request):
+        if request.is_change and request.headers.pop(header.lower(), None) and manner == "rejects":
+            return refusal(501, "NotImplemented")
+        return request.forward()
+
+    def refusal_of_write():
+        return table.grebe.fails("upsert", table.path, table.file_of(batch(*RIVAL)), *SETTINGS, env=relay.environment)
+
+    relay.rule, says = without_condition, f"the store does not honour conditional writes ({header})"
+    assert says in refusal_of_write()
+    assert s3.etags() == {}
+    table.upsert(batch(OLD), *SETTINGS)
+    before = table.objects()
+    assert says in refusal_of_write()
+    assert table.objects() == before
+    assert len(table.grebe.rows("read", table.path, env=relay.environment)) == 1
+
+
+def test_a_lease_that_cannot_be_understood_is_left_alone(s3, table):
+    table.upsert(batch(OLD), *SETTINGS)
+    later = json.dumps(table.lease() | {"grebe.lease": 2}).encode()
+    for content, says in (later, "a later release of Grebe wrote it"), (b"{", "it is damaged; delete it"):
+        lock = s3.put(f"table/{LOCK}", content)
+        assert f"{lock}: {says}" in table.grebe.fails("upsert", table.path, table.file_of(batch(*RIVAL)))
+        assert s3.get(f"table/{LOCK}") == content
+    s3.remove(f"table/{LOCK}")
+    table.upsert(batch(*RIVAL))
+    table.check(batch(OLD, *RIVAL))
+
+
+def test_a_refused_write_leaves_nothing_and_readers_change_nothing(s3, table, relay):
+    table.grebe.fails("upsert", table.path, table.file_of(keyed([""])), *SETTINGS)
+    assert s3.etags() == {}
+    table.upsert(batch(OLD), *SETTINGS, "--index", "record")
+    for command, *words in ("read",), ("get", "a"), ("locate", "a"), ("info",), ("log",):
+        assert table.grebe.run(command, table.path, *words, env=relay.environment).stdout
+    assert {exchange.kind for exchange in relay.exchanges} <= {"GET", "HEAD", "LIST"}
