@@ -30,7 +30,7 @@ class Grebe(Engine):
         version = subprocess.check_output([self.program, "--version"], text=True).strip()
         return f"{version}, whole process, {' '.join([*self.creating, *self.flags]) or 'default settings'}"
 
-    def write(self, table: Path, file: Path, load: bool) -> Cost:
+    def write(self, table: Path | str, file: Path, load: bool) -> Cost:
         settings = [*TABLE_SETTINGS, *self.creating] if load else []
         return time_command(self.program, "upsert", table, file, *settings, *self.flags)[0]
 
