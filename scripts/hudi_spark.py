@@ -34,7 +34,7 @@ def _hudi_settings(release: str) -> dict[str, str]:
 
 
 def start_spark(release: str | None, scratch: Path, settings: dict[str, str]) -> Any:
-    """Starts this process's one Spark session, in UTC, with the bundle that `setup.sh hudi-RELEASE` fetched, or none."""
+    """Starts this process's one Spark session, in UTC, with the bundle of `setup.sh hudi-RELEASE` or with none."""
     from pyspark.sql import SparkSession
 
     hudi = _hudi_settings(release) if release else {}

@@ -79,7 +79,7 @@ static grebe_status deal_inserts(dealing *d, const char *label, uint32_t *groups
     uint32_t cut = 0;
     for (uint64_t row = 0, next = start_of(json_array_get(d->cuts, 1), t->number); row < t->rows; groups[row++] = cut)
         while (seen + row >= next) next = start_of(json_array_get(d->cuts, ++cut + 1), t->number);
-    if ((d->seen = grebe_json_put(d->seen, label, json_integer((json_int_t)(seen + t->rows)))) == NULL)
+    if ((d->seen = grebe_json_put(d->seen, label, json_integer((json_int_t)seen + (json_int_t)t->rows))) == NULL)
         return grebe_fail_memory(err);
     return grebe_task_route(t, cut + 1, choose_file, d, err);
 }

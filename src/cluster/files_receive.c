@@ -65,7 +65,9 @@ static grebe_status take_parcel(void *task, grebe_address address, uint32_t *gro
     GREBE_TRY(find_file(t, strtoull(address.label, NULL, 10), &f, err));
     if (positions == NULL || address.window >= GREBE_LOG_WINDOWS)
         return grebe_spool_put(w->spool, &f->part.rows, t->columns, t->rows, t->order, err);
-    if (f->target == NULL) GREBE_TRY(grebe_work_add_target(w, &f->slice, NULL, &f->target, err));
+    grebe_target *target = f->target;
+    if (target == NULL) GREBE_TRY(grebe_work_add_target(w, &f->slice, NULL, &target, err));
+    f->target = target;
     size_t deletes = 0;
     for (size_t i = 0; i < t->rows; i++) deletes += (positions[i] & GREBE_POSITION_DELETES) != 0;
     f->target->deletes += deletes;

@@ -8,6 +8,6 @@
  * ran out. */
 json_t *grebe_shares_plan(const grebe_query *query, const grebe_reading *reading, uint32_t slots);
 /* Takes `reading`, which has no picks yet, closing it on failure too. */
-grebe_status grebe_share_rows(const char *orders, grebe_reading *reading, grebe_rows **rows, grebe_error *err);
+grebe_status grebe_share_rows(const char *text, grebe_reading *reading, grebe_rows **rows, grebe_error *err);
 
 #endif

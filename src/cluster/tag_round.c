@@ -127,7 +127,7 @@ static json_t *share_out(const grebe_work *w, uint32_t *tasks) {
     json_t *sizes = add_sizes(w, &total);
     json_t *ranges = sizes != NULL ? json_object() : NULL;
     uint64_t even = grebe_min(grebe_div_up(total, grebe_work_driver(w)->cluster->slots), w->job->memory / 4);
-    uint64_t most = grebe_index_entries(&w->index) != NULL ? even : grebe_max(even, w->job->memory / 64);
+    uint64_t most = grebe_max(even, grebe_index_entries(&w->index) != NULL ? 1 : w->job->memory / 64);
     uint64_t room = 0;
     const char *scope = NULL;
     json_t *given = NULL;

@@ -30,7 +30,7 @@ if needs_preloading():
 
 
 def test_the_library_exports_its_header_and_nothing_else():
-    headers = "".join(path.read_text() for path in (ROOT / "include/grebe").glob("*.h"))
+    headers = "".join(path.read_text() for path in (ROOT / "include/grebe").rglob("*.h"))
     symbols = subprocess.check_output(
         ["nm", "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY], text=True
     )

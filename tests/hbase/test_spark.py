@@ -9,11 +9,13 @@ import pytest
 from interop.test_rollback import FAILING_VALIDATOR
 from scripts.hudi_spark import WRITE_OPTIONS
 from support import layout
+from support.executors import SparkCluster
 from support.hbase_index import laid_out
 from support.interrupt import has_written_data, kill_upsert
 from support.model import SHAPES
+from support.readers import check_rows
 from support.rows import tuples
-from support.samples import counts, keyed, varied_keys
+from support.samples import SETTINGS, counts, keyed, varied_keys
 from support.spark import Spark, table_options
 
 RELEASE = os.environ.get("GREBE_HBASE_HUDI_RELEASE", "0.15.0")
@@ -147,4 +149,14 @@ def test_a_rebalanced_index_that_grebe_began(spark, table, peer):
     job.spark_upserts(keys)
     assert counts(table.upsert(job.rows(keys, "p"))) == {"updated": 40}
     assert spark.read(table).num_rows == 40
+    table.check_entries()
+
+
+def test_grebes_own_tasks_on_spark_share_the_sending(spark, table, tmp_path):
+    table.grebe = SparkCluster(tmp_path, spark.session)
+    keys = varied_keys(60)
+    table.upsert(keyed(keys[:40]), *SETTINGS)
+    changes = pa.concat_tables([keyed(keys[:10], v="gone"), keyed(keys[10:20], "q", 2), keyed(keys[20:], ts=2)])
+    assert counts(table.upsert(changes, "--delete-when", "v=gone")) == {"updated": 30, "inserted": 20, "deleted": 10}
+    check_rows(table, changes[10:])
     table.check_entries()
