@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))]
+PAGES = [str(path.relative_to(ROOT)) for path in sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])]
 FENCE = re.compile(r"^(?P<indent> *)```(?P<info>.*)\n(?P<code>(?s:.*?))^(?P=indent)```$", re.MULTILINE)
 RUN, NOT_RUN = {"sh", "python"}, {"", "json", "sql", "xml", "cmake", "properties", "ini", "text"}
 
