@@ -147,15 +147,25 @@ def kill_at_step(grebe, step, *args):
         return False
 
 
+def run_with_journal(grebe, *args, **variables):
+    """Runs a command under the variables of steps.h. Gives its exit status, its standard error and its journal."""
+    journal = grebe.new_path(".journal")
+    with grebe.start(*args, env=_with_steps(STEP_JOURNAL=journal, **variables)) as process:
+        try:
+            message = process.communicate(timeout=TIMEOUT_SECONDS)[1].decode()
+        finally:
+            process.kill()
+    records = read_journal(journal)
+    journal.unlink()
+    return process.returncode, message, records
+
+
 def fail_at_step(grebe, step, *args):
     """The exit status of a command in which that step meets an I/O error. None if it has fewer steps."""
-    journal = grebe.new_path(".journal")
-    variables = _with_steps(FAULTY_STEP=step, STEP_FAULT="error", STEP_JOURNAL=journal)
-    with grebe.start(*args, "--threads", 1, env=variables) as process:
-        message = process.communicate(timeout=TIMEOUT_SECONDS)[1]
-    failed = any(record.what == "fault" for record in read_journal(journal))
-    assert process.returncode == 0 or (process.returncode == 1 and message and failed), message
-    return process.returncode if failed else None
+    status, message, records = run_with_journal(grebe, *args, "--threads", 1, FAULTY_STEP=step, STEP_FAULT="error")
+    failed = any(record.what == "fault" for record in records)
+    assert status == 0 or (status == 1 and message and failed), message
+    return status if failed else None
 
 
 def start_doomed(grebe, step, *args):
@@ -166,14 +176,10 @@ def start_doomed(grebe, step, *args):
 def interrupt_at_step(grebe, step, *args):
     """Sends SIGINT before that call to storage, unless `step` is None. Gives the exit status, the standard error, and
     the names of the calls from there on."""
-    journal = grebe.new_path(".journal")
-    fault = {} if step is None else {"FAULTY_STEP": step, "STEP_FAULT": "interrupt"}
-    variables = _with_steps(STEP_KINDS=Kind.USES_STORAGE, STEP_CENSUS=1, STEP_JOURNAL=journal, **fault)
-    with grebe.start(*args, "--threads", 1, env=variables) as process:
-        message = process.communicate(timeout=TIMEOUT_SECONDS)[1].decode()
-    calls = [record.path for record in read_journal(journal) if record.what == "step"]
-    journal.unlink()
-    return process.returncode, message, calls[step:]
+    variables = {"STEP_KINDS": Kind.USES_STORAGE, "STEP_CENSUS": 1}
+    variables |= {} if step is None else {"FAULTY_STEP": step, "STEP_FAULT": "interrupt"}
+    status, message, records = run_with_journal(grebe, *args, "--threads", 1, **variables)
+    return status, message, [record.path for record in records if record.what == "step"][step:]
 
 
 @contextlib.contextmanager

@@ -33,6 +33,10 @@ class Fault:
     persists: bool = False
     cause: str = ""  # What an error must say.
 
+    def variables(self, step):
+        persistence = {"STEP_PERSISTS": 1} if self.persists else {}
+        return {"STEP_KINDS": self.kinds, "STEP_FAULT": self.effect, "FAULTY_STEP": step} | persistence
+
 
 FAULTS = {
     "no memory": Fault(Kind.ALLOCATES, "error", False, "memory|thread"),
@@ -65,6 +69,14 @@ class Plot:
 
 def _digest(items):
     return hashlib.blake2b(marshal.dumps(sorted(items), 2), digest_size=16).digest()
+
+
+def draw_steps(census, count, chance):
+    """The numbers of some steps. Each route through the code has the same chance, however many steps it takes."""
+    routes = {}
+    for number, record in enumerate(census):
+        routes.setdefault(record.detail, []).append(number)
+    return [chance.choice(route) for route in chance.sample(list(routes.values()), min(count, len(routes)))]
 
 
 class Sweep:
@@ -252,29 +264,23 @@ class Sweep:
         return cases if self._sample is None else self._random.sample(cases, min(self._sample, len(cases)))
 
     def _steps(self, kinds):
-        """The number and the call of each step to try. A sample gives each route through the code the same chance."""
+        """The number and the call of each step to try."""
         if kinds not in self._censuses:
             self._lay_out(self._start)
             self._succeed(self._plot.command, 0, journal=True, STEP_KINDS=kinds, STEP_CENSUS=1)
             self._censuses[kinds] = [record for record in self._server.journal() if record.what == "step"]
-        steps = list(enumerate(self._censuses[kinds]))
-        if self._sample is not None:
-            routes = {}
-            for step in steps:
-                routes.setdefault(step[1].detail, []).append(step)
-            steps = [self._random.choice(route) for route in self._chosen(list(routes.values()))]
-        return [(number, record.path) for number, record in steps]
+        census = self._censuses[kinds]
+        numbers = range(len(census)) if self._sample is None else draw_steps(census, self._sample, self._random)
+        return [(number, census[number].path) for number in numbers]
 
     def meet(self, name):
         """One of the FAULTS. If the command lives to its end, the power is then cut too."""
         fault = FAULTS[name]
-        variables = {"STEP_KINDS": fault.kinds, "STEP_FAULT": fault.effect}
-        variables |= {"STEP_PERSISTS": 1} if fault.persists else {}
         for number, call in self._steps(fault.kinds):
             if (fault.kinds, fault.effect, number) in self._last_steps:
                 continue  # The fault has been met there once, and there was no later step for it to persist to.
             self._lay_out(self._start)
-            result = self._run(self._plot.command, journal=True, FAULTY_STEP=number, **variables)
+            result = self._run(self._plot.command, journal=True, **fault.variables(number))
             journal = self._server.journal()
             assert any(record[:2] == ("fault", call) for record in journal), "the command did not repeat its steps"
             if not any(record.what == "onward" for record in journal):
