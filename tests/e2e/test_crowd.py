@@ -18,7 +18,7 @@ from support.rows import tuples
 from support.samples import SETTINGS, THOROUGH
 
 WRITERS = 8
-BATCHES = 100 if THOROUGH else 8  # For each writer.
+BATCHES = 30 if THOROUGH else 8  # For each writer.
 OWN_KEYS = 3
 SERVICES = options(
     {

@@ -155,3 +155,25 @@ def test_a_fault_names_its_place(grebe, table, text, suffix, says):
 
 def test_parquet_given_as_text(grebe):
     assert "is a Parquet file" in grebe.fails("cat", grebe.parquet_file(batch()), "--input-format", "csv")
+
+
+@pytest.mark.parametrize(("form", "suffix"), [("{}\r\n\r\n", ".jsonl"), ("[{}]", ".json")])
+def test_a_doubt_in_json_names_its_flag_too(grebe, table, form, suffix):
+    table.upsert(grebe.text_file("id,day\nx,2026-01-31\n"), "--key", "id")
+    doubts = [
+        ('{"id": "a", "day": "03/04/2026"}', ["--date-order", "mdy"]),
+        ('{"id": 1.23E+15, "day": "2026-03-04"}', ["--types", "id:string"]),
+        ('{"id": "订单", "day": "2026年3月4日"}', ["--encoding", "gb18030"]),
+    ]
+    for row, flags in doubts:
+        file = grebe.text_file(form.format(row).encode("gb18030"), suffix)
+        message = table.refuses(file)
+        assert f"{file.name}: line 1: column" in message and " ".join(flags) in message
+        table.upsert(file, *flags)
+    day = datetime.date(2026, 3, 4)
+    assert tuples(table.read(), "id", "day") == [
+        ("1.23E+15", day),
+        ("a", day),
+        ("x", datetime.date(2026, 1, 31)),
+        ("订单", day),
+    ]
