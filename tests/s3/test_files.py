@@ -188,6 +188,18 @@ def test_a_large_file_goes_up_in_parts_and_comes_down_in_ranges(s3, table, relay
     assert sum(exchange.received for exchange in relay.exchanges) < 3 * MIB
 
 
+def test_threads_that_open_an_object_together_fetch_it_once(table, relay):
+    keys = numbered(0, 100_000)
+    table.upsert(keyed(keys), *SETTINGS, "--index", "record")
+    (run,) = table.path.rglob("*.run")
+    relay.rule = Meeting(lambda request: request.key.endswith(".run"))
+    wanted = table.file_of(pa.table({"id": keys}))
+    found = table.grebe.rows("locate", table.path, "--keys", wanted, "--threads", 2, env=relay.environment)
+    assert len(found) == len(keys) and relay.rule.took_place
+    fetched = sum(exchange.received for exchange in relay.exchanges if exchange.key.endswith(".run"))
+    assert fetched < 1.5 * run.stat().st_size
+
+
 def test_parts_and_ranges_are_retried_and_a_lost_completion_is_recognised(s3, grebe, relay, large):
     source, failed = s3.put("in.parquet", parquet_bytes(large)), set()
 

@@ -92,9 +92,10 @@ static void close_object(grebe_source *self) {
     put_back((kept *)self, false);
 }
 
-/* Takes `mirror`. */
+/* Takes `mirror`. Threads that opened an object at the same moment share the first one's, or each would fetch it all.
+ */
 static grebe_status shelve(grebe_mirror *mirror, kept **made, grebe_error *err) {
-    kept *k = *made = grebe_calloc(1, sizeof *k);
+    kept *k = grebe_calloc(1, sizeof *k);
     if (k == NULL) {
         grebe_mirror_free(mirror);
         return grebe_fail_memory(err);
@@ -102,11 +103,15 @@ static grebe_status shelve(grebe_mirror *mirror, kept **made, grebe_error *err) 
     k->source = (grebe_source){grebe_mirror_location(mirror)->url, grebe_mirror_size(mirror), read_object, expect,
                                close_object};
     k->mirror = mirror;
-    k->users = 1;
     pthread_mutex_lock(&shelf.mutex);
+    kept *twin = shelf.first;
+    while (twin != NULL && (twin->is_outdated || !grebe_mirror_is_same(twin->mirror, mirror))) twin = twin->next;
+    *made = twin != NULL ? twin : k;
+    (*made)->users++;
+    k->is_outdated = twin != NULL;
     k->next = shelf.first;
     shelf.first = k;
-    pthread_mutex_unlock(&shelf.mutex);
+    trim_and_unlock();
     return GREBE_OK;
 }
 

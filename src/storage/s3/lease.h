@@ -1,5 +1,5 @@
 /* The lock on a folder of an object store: an object that changes only by compare-and-swap, and that a thread renews.
- * docs/s3.md tells why a holder that stands still past its end can do no harm. */
+ * docs/architecture.md tells why a holder that stands still past its end can do no harm. */
 #ifndef GREBE_STORAGE_S3_LEASE_H
 #define GREBE_STORAGE_S3_LEASE_H
 

@@ -345,6 +345,10 @@ void grebe_mirror_free(grebe_mirror *m) {
 
 const grebe_s3_location *grebe_mirror_location(const grebe_mirror *m) { return &m->at; }
 
+bool grebe_mirror_is_same(const grebe_mirror *a, const grebe_mirror *b) {
+    return strcmp(a->at.url, b->at.url) == 0 && strcmp(a->etag, b->etag) == 0;
+}
+
 uint64_t grebe_mirror_size(const grebe_mirror *m) { return m->size; }
 
 uint64_t grebe_mirror_footprint(grebe_mirror *m) {

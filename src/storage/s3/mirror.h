@@ -15,6 +15,8 @@ grebe_status grebe_mirror_new(const grebe_s3_location *at, const grebe_mirror *k
 /* It must have no readers. Accepts NULL. */
 void grebe_mirror_free(grebe_mirror *mirror);
 const grebe_s3_location *grebe_mirror_location(const grebe_mirror *mirror);
+/* Whether both are of one version of one object. */
+bool grebe_mirror_is_same(const grebe_mirror *a, const grebe_mirror *b);
 uint64_t grebe_mirror_size(const grebe_mirror *mirror);
 /* The scratch space that it takes. */
 uint64_t grebe_mirror_footprint(grebe_mirror *mirror);
