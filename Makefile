@@ -48,7 +48,7 @@ interop: all
 	GREBE_HUDI_RELEASE=1.0.2 "$(PYTHON)" -m pytest $(call some_tests,taking_turns) $(ARGS)
 	GREBE_HUDI_RELEASE=1.1.1 "$(PYTHON)" -m pytest tests/interop $(ARGS)
 	"$(PYTHON)" -m pytest tests/hbase $(ARGS)
-	"$(PYTHON)" -m pytest tests/s3 $(ARGS)
+	"$(PYTHON)" -m pytest tests/s3 --numprocesses $(JOBS) $(ARGS)
 
 test-browser: all
 	@scripts/setup.sh test browser

@@ -21,6 +21,7 @@ from bench.measure import COPY, Comparison
 from bench.package import FromArrow, FromPython
 from bench.peers import all_peers
 from bench.results import AgeResults, Results
+from bench.s3 import measure_traffic, print_traffic
 from bench.scale.grid import plans
 from bench.scale.report import advice_verdicts
 from bench.scale.run import run_grid
@@ -31,7 +32,7 @@ from bench.workload import COLUMNS, write_workload
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("GREBE_BUILD", ROOT / "build")).resolve()
 REFERENCE_ROWS = 10_000_000
-PARTS = ["upserts", "indexes", "logs", "ageing", "scale"]
+PARTS = ["upserts", "indexes", "logs", "ageing", "s3", "scale"]
 REFERENCE_COMMITS = 2000
 WORKLOADS = ["load", "recent", "scatter", "trickle", "overhaul"]
 
@@ -196,6 +197,21 @@ def run_ageing(args: argparse.Namespace, record: dict[str, object]) -> bool:
     return True
 
 
+def run_s3(args: argparse.Namespace, record: dict[str, object]) -> bool:
+    if subprocess.run([ROOT / "scripts/setup.sh", "s3"], stdout=sys.stderr).returncode != 0:
+        print("## s3: NOT RUN: the server could not be installed\n")
+        return True
+    data = generated(args.dir.resolve(), TABLES["reference"], args.rows)
+    results = {}
+    for engine in our_engines(args):
+        with tempfile.TemporaryDirectory(prefix="s3-", dir=data.parent) as scratch:
+            results[engine.name] = measure_traffic(engine, data, Path(scratch), args.workloads)
+    print(f"## s3: the requests and bytes of each batch, on {args.rows:,} rows\n")
+    print_traffic(results)
+    record["s3"] = results
+    return True
+
+
 def run_scale(args: argparse.Namespace, record: dict[str, object]) -> bool:
     print("## scale: each index on a grid of table sizes\n")
     grid = plans(args.rows, args.long, args.indexes)
@@ -210,7 +226,7 @@ def main() -> int:
     args = parse_arguments()
     print(f"{machine()}. Figures are medians of runs taken in turn.\n")
     record: dict[str, object] = {"machine": machine(), "rows": args.rows}
-    parts = dict(zip(PARTS, (run_upserts, run_indexes, run_logs, run_ageing, run_scale), strict=True))
+    parts = dict(zip(PARTS, (run_upserts, run_indexes, run_logs, run_ageing, run_s3, run_scale), strict=True))
     right = [parts[part](args, record) for part in args.parts]
     if args.json:
         args.json.write_text(json.dumps(record, default=asdict, indent=1) + "\n")
