@@ -49,6 +49,7 @@ interop: all
 	GREBE_HUDI_RELEASE=1.1.1 "$(PYTHON)" -m pytest tests/interop $(ARGS)
 	"$(PYTHON)" -m pytest tests/hbase $(ARGS)
 	"$(PYTHON)" -m pytest tests/s3 --numprocesses $(JOBS) $(ARGS)
+	"$(PYTHON)" -m pytest tests/spark $(ARGS)
 
 test-browser: all
 	@scripts/setup.sh test browser
