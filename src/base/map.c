@@ -11,9 +11,13 @@ static size_t *slot_of(const grebe_map *map, grebe_bytes name) {
     return &table[at];
 }
 
+size_t grebe_map_find(const grebe_map *map, grebe_bytes name) {
+    return map->table.size == 0 ? SIZE_MAX : *slot_of(map, name) - 1;
+}
+
 void *grebe_map_get(const grebe_map *map, grebe_bytes name) {
-    size_t found = map->table.size == 0 ? 0 : *slot_of(map, name);
-    return found == 0 ? NULL : grebe_map_at(map, found - 1);
+    size_t found = grebe_map_find(map, name);
+    return found == SIZE_MAX ? NULL : grebe_map_at(map, found);
 }
 
 grebe_status grebe_map_add(grebe_map *map, grebe_bytes name, void *value, grebe_error *err) {

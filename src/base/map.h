@@ -13,6 +13,8 @@ typedef struct grebe_map_entry {
     void *value;
 } grebe_map_entry;
 
+/* A name's place in the order, or SIZE_MAX. */
+size_t grebe_map_find(const grebe_map *map, grebe_bytes name);
 /* NULL if the name is absent. */
 void *grebe_map_get(const grebe_map *map, grebe_bytes name);
 /* Copies a new name. A NULL value makes the name absent, though it keeps its place in the order. */

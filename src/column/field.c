@@ -1,12 +1,36 @@
 #include "column/field.h"
 
 #include "base/strings.h"
+#include "column/names.h"
 
 #include <stdio.h>
+
+#define FEW_CHILDREN 64 /* Up to this many are searched one by one. */
 
 grebe_status grebe_field_init(grebe_field *field, grebe_bytes name, grebe_kind kind, grebe_error *err) {
     *field = (grebe_field){.name = grebe_strndup(name.data, name.size), .kind = kind, .nullable = true};
     return field->name == NULL ? grebe_fail_memory(err) : GREBE_OK;
+}
+
+/* A slot holds a child's index plus one, or 0. At most half are in use. */
+static size_t slot_mask(size_t children) { return SIZE_MAX >> __builtin_clzll(2 * children - 1); }
+
+static grebe_status index_last_child(grebe_field *parent, grebe_error *err) {
+    size_t count = parent->child_count;
+    if (count <= FEW_CHILDREN) return GREBE_OK;
+    size_t mask = slot_mask(count);
+    size_t first = count - 1;
+    if (parent->slots == NULL || mask != slot_mask(first)) {
+        free(parent->slots);
+        if ((parent->slots = grebe_calloc(mask + 1, sizeof *parent->slots)) == NULL) return grebe_fail_memory(err);
+        first = 0;
+    }
+    for (size_t i = first; i < count; i++) {
+        size_t at = grebe_name_hash(grebe_bytes_of(parent->children[i].name)) & mask;
+        while (parent->slots[at] != 0) at = (at + 1) & mask;
+        parent->slots[at] = (uint32_t)i + 1;
+    }
+    return GREBE_OK;
 }
 
 static grebe_field *add_child(grebe_field *parent) {
@@ -22,18 +46,22 @@ grebe_status grebe_field_add(grebe_field *parent, grebe_bytes name, grebe_kind k
     grebe_field *added = add_child(parent);
     if (added == NULL) return grebe_fail_memory(err);
     if (child != NULL) *child = added;
-    return grebe_field_init(added, name, kind, err);
+    GREBE_TRY(grebe_field_init(added, name, kind, err));
+    return index_last_child(parent, err);
 }
 
 grebe_status grebe_field_add_copy(grebe_field *parent, const grebe_field *child, grebe_error *err) {
     grebe_field *added = add_child(parent);
-    return added == NULL ? grebe_fail_memory(err) : grebe_field_copy(child, added, err);
+    if (added == NULL) return grebe_fail_memory(err);
+    GREBE_TRY(grebe_field_copy(child, added, err));
+    return index_last_child(parent, err);
 }
 
 grebe_status grebe_field_copy(const grebe_field *field, grebe_field *copy, grebe_error *err) {
     *copy = *field;
     copy->child_count = 0;
     copy->children = NULL;
+    copy->slots = NULL;
     copy->name = grebe_strdup(field->name != NULL ? field->name : "");
     if (copy->name == NULL) return grebe_fail_memory(err);
     for (size_t i = 0; i < field->child_count; i++) GREBE_TRY(grebe_field_add_copy(copy, &field->children[i], err));
@@ -43,14 +71,31 @@ grebe_status grebe_field_copy(const grebe_field *field, grebe_field *copy, grebe
 void grebe_field_free(grebe_field *field) {
     for (size_t i = 0; i < field->child_count; i++) grebe_field_free(&field->children[i]);
     free(field->children);
+    free(field->slots);
     free(field->name);
     *field = (grebe_field){0};
 }
 
-size_t grebe_field_find(const grebe_field *parent, const char *name) {
-    for (size_t i = 0; i < parent->child_count; i++)
-        if (strcmp(parent->children[i].name, name) == 0) return i;
+grebe_status grebe_field_check_count(size_t fields, grebe_error *err) {
+    return fields <= GREBE_MAX_FIELDS
+               ? GREBE_OK
+               : grebe_fail(err, GREBE_UNSUPPORTED, "there are over %d columns and nested fields", GREBE_MAX_FIELDS);
+}
+
+size_t grebe_field_search(const grebe_field *parent, grebe_bytes name, bool (*alike)(grebe_bytes, grebe_bytes)) {
+    if (parent->slots == NULL) {
+        for (size_t i = 0; i < parent->child_count; i++)
+            if (alike(name, grebe_bytes_of(parent->children[i].name))) return i;
+        return SIZE_MAX;
+    }
+    size_t mask = slot_mask(parent->child_count);
+    for (size_t at = grebe_name_hash(name) & mask; parent->slots[at] != 0; at = (at + 1) & mask)
+        if (alike(name, grebe_bytes_of(parent->children[parent->slots[at] - 1].name))) return parent->slots[at] - 1;
     return SIZE_MAX;
+}
+
+size_t grebe_field_find(const grebe_field *parent, const char *name) {
+    return grebe_field_search(parent, grebe_bytes_of(name), grebe_bytes_equal);
 }
 
 grebe_status grebe_field_require(const grebe_field *parent, const char *name, size_t *index, grebe_error *err) {

@@ -4,8 +4,9 @@
 
 #include "base/buf.h"
 
-#define GREBE_MAX_DEPTH 32     /* Levels of lists, maps and structs. */
-#define GREBE_MAX_PRECISION 38 /* Decimal digits. */
+#define GREBE_MAX_DEPTH 32      /* Levels of lists, maps and structs. */
+#define GREBE_MAX_FIELDS 100000 /* Of a schema: its columns, and all that is nested in them. */
+#define GREBE_MAX_PRECISION 38  /* Decimal digits. */
 
 __extension__ typedef __int128 grebe_int128;
 
@@ -36,6 +37,7 @@ typedef struct grebe_field {
     uint32_t fixed_size; /* Binary or decimal: the stored width that a table's schema demands, else 0. */
     size_t child_count;
     struct grebe_field *children;
+    uint32_t *slots; /* Of a wide field: its children by grebe_name_hash. A child may take only a name that matches. */
 } grebe_field;
 
 /* Makes a nullable field with no children. */
@@ -49,8 +51,13 @@ grebe_status grebe_field_copy(const grebe_field *field, grebe_field *copy, grebe
 /* Accepts a zeroed field. */
 void grebe_field_free(grebe_field *field);
 
+/* Refuses a schema of more than GREBE_MAX_FIELDS. */
+grebe_status grebe_field_check_count(size_t fields, grebe_error *err);
+
 /* The index of the child of that exact name, or SIZE_MAX. */
 size_t grebe_field_find(const grebe_field *parent, const char *name);
+/* The same for the first child whose name is `alike`, which must imply that the names match. */
+size_t grebe_field_search(const grebe_field *parent, grebe_bytes name, bool (*alike)(grebe_bytes, grebe_bytes));
 /* As grebe_field_find, but fails with a message that names the nearest column. */
 grebe_status grebe_field_require(const grebe_field *parent, const char *name, size_t *index, grebe_error *err);
 /* Whether columns of the two have the same layout and meaning. Their own names and nullability do not count. */

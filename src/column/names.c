@@ -46,11 +46,16 @@ bool grebe_names_match(grebe_bytes a, grebe_bytes b) {
     }
 }
 
+uint64_t grebe_name_hash(grebe_bytes name) {
+    speller s = speller_of(name);
+    uint64_t hash = 0;
+    for (char c = next_character(&s); c != '\0'; c = next_character(&s))
+        hash = (hash ^ (uint8_t)(c | 0x20)) * 0x9e3779b97f4a7c15;
+    return hash ^ hash >> 32;
+}
+
 size_t grebe_name_find(const grebe_field *parent, grebe_bytes name) {
-    size_t count = parent == NULL ? 0 : parent->child_count;
-    for (size_t i = 0; i < count; i++)
-        if (grebe_bytes_is(name, parent->children[i].name)) return i;
-    for (size_t i = 0; i < count; i++)
-        if (grebe_names_match(name, grebe_bytes_of(parent->children[i].name))) return i;
-    return SIZE_MAX;
+    if (parent == NULL) return SIZE_MAX;
+    size_t exact = grebe_field_search(parent, name, grebe_bytes_equal);
+    return exact != SIZE_MAX ? exact : grebe_field_search(parent, name, grebe_names_match);
 }

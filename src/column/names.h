@@ -9,6 +9,8 @@
 void grebe_name_write_storable(grebe_bytes name, grebe_buf *out);
 /* Whether the two would be stored under one name, letter case aside. */
 bool grebe_names_match(grebe_bytes a, grebe_bytes b);
+/* The same for any two names that match. */
+uint64_t grebe_name_hash(grebe_bytes name);
 /* The index of the child of that exact name, or else of the first that matches; or SIZE_MAX. `parent` may be NULL. */
 size_t grebe_name_find(const grebe_field *parent, grebe_bytes name);
 

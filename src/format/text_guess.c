@@ -46,6 +46,8 @@ static grebe_guess *member_at(const grebe_guess *guess, size_t i) {
 static void free_members(grebe_guess *guess) {
     for (size_t i = 0; i < member_count(guess); i++) grebe_guess_free(member_at(guess, i));
     grebe_buf_free(&guess->members);
+    grebe_map_free(&guess->names);
+    guess->names = (grebe_map){0};
 }
 
 void grebe_guess_free(grebe_guess *guess) {
@@ -202,7 +204,7 @@ static grebe_status add_member(grebe_guess *guess, grebe_bytes name, grebe_guess
     if (name.size > 0 && memchr(name.data, '\0', name.size) != NULL)
         return grebe_fail(err, GREBE_INVALID, "a name holds the character U+0000");
     if ((*member = grebe_buf_extend(&guess->members, sizeof **member)) == NULL) return grebe_fail_memory(err);
-    **member = (grebe_guess){.name = grebe_strndup(name.data, name.size), .name_size = name.size};
+    **member = (grebe_guess){.name = grebe_strndup(name.data, name.size)};
     if ((*member)->name == NULL) return grebe_fail_memory(err);
     (*member)->is_column = guess->reading != NULL;
     const grebe_field *given = guess->reading == NULL ? NULL : grebe_text_given(guess->reading, name);
@@ -211,16 +213,18 @@ static grebe_status add_member(grebe_guess *guess, grebe_bytes name, grebe_guess
         if (!guess->surveys || grebe_kind_width(given->kind) == 0) (*member)->seen = TEXT;
     }
     guess->next_member = 0;
-    return GREBE_OK;
+    return grebe_map_add(&guess->names, name, NULL, err);
 }
 
 grebe_status grebe_guess_member(grebe_guess *guess, grebe_bytes name, grebe_guess **member, grebe_error *err) {
-    size_t count = member_count(guess);
-    for (size_t tries = 0; tries < count; tries++) {
-        if (guess->next_member >= count) guess->next_member = 0;
-        *member = member_at(guess, guess->next_member++);
-        if (grebe_bytes_equal(name, (grebe_bytes){(const uint8_t *)(*member)->name, (*member)->name_size}))
-            return GREBE_OK;
+    size_t count = grebe_map_count(&guess->names);
+    size_t at = guess->next_member < count ? guess->next_member : 0;
+    if (count == 0 || !grebe_bytes_equal(name, grebe_map_name(&guess->names, at)))
+        at = grebe_map_find(&guess->names, name);
+    if (at != SIZE_MAX) {
+        *member = member_at(guess, at);
+        guess->next_member = at + 1;
+        return GREBE_OK;
     }
     if ((guess->seen & MANY_NAMES) != 0 || (count == MOST_STRUCT_MEMBERS && guess->reading == NULL))
         return become_map(guess, member, err);

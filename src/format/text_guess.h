@@ -3,6 +3,7 @@
 #ifndef GREBE_FORMAT_TEXT_GUESS_H
 #define GREBE_FORMAT_TEXT_GUESS_H
 
+#include "base/map.h"
 #include "column/field.h"
 #include "format/text_format.h"
 
@@ -18,12 +19,12 @@ typedef enum grebe_spelling {
 /* Zero-initialise. */
 typedef struct grebe_guess {
     char *name;
-    size_t name_size;
     unsigned seen;                     /* The classes of value met. */
     int64_t whole_digits, scale;       /* The most digits before and after the point. */
     struct grebe_guess *element;       /* Of a list, or the values of a map. */
     grebe_buf members;                 /* Of an object: grebe_guess items, in order of first appearance. */
-    size_t next_member;                /* Where the search for a member starts. */
+    grebe_map names;                   /* Of the members, in their order. */
+    size_t next_member;                /* The one that is tried first. */
     const grebe_text_reading *reading; /* Only of the row, whose members are columns. */
     bool surveys;                      /* Of the row: its columns of given types show their style too. */
     bool is_column;

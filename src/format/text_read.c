@@ -29,6 +29,7 @@ typedef struct input {
     grebe_text_source source;
     bool stays_open;
     bool needs_guess;
+    bool told_of_empty_rows;
 } input;
 
 typedef struct text_rows {
@@ -111,7 +112,7 @@ static grebe_status read_block(const text_rows *self, slot *s) {
     yield->guess = self->guessing ? &s->guess : NULL;
     if (self->guessing) return source->syntax->read(&s->block, yield, &s->error);
     grebe_column_clear(&yield->batch);
-    yield->places.size = 0;
+    yield->places.size = yield->empty_row = 0;
     for (size_t i = 0; i < self->schema.child_count; i++) yield->absent[i].size = 0;
     forget_faults(yield);
     GREBE_TRY(source->syntax->read(&s->block, yield, &s->error));
@@ -253,6 +254,17 @@ static grebe_status report_faults(const text_rows *self, const slot *s, grebe_er
     return GREBE_OK;
 }
 
+/* A spreadsheet leaves such rows, but a program may have meant a row of nulls. */
+static void tell_of_empty_rows(const text_rows *self, const slot *s) {
+    input *in = &self->inputs[s->input];
+    if (s->yield.empty_row == 0 || in->told_of_empty_rows) return;
+    char remark[96];
+    snprintf(remark, sizeof remark, "skipped the rows whose cells are all empty, the first at line %" PRIu64,
+             s->yield.empty_row);
+    grebe_text_note(self->reading->settings, in->source.name, remark);
+    in->told_of_empty_rows = true;
+}
+
 static grebe_status next_batch(grebe_rows *rows, grebe_column *batch, grebe_error *err) {
     text_rows *self = (text_rows *)rows;
     while (batch->length == 0) {
@@ -265,6 +277,7 @@ static grebe_status next_batch(grebe_rows *rows, grebe_column *batch, grebe_erro
         }
         GREBE_TRY(slot_status(s, err));
         GREBE_TRY(report_faults(self, s, err));
+        tell_of_empty_rows(self, s);
         grebe_column_swap(batch, &s->yield.batch);
         self->delivered++;
     }

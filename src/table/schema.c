@@ -34,13 +34,24 @@ grebe_status grebe_schema_empty(const char *table_name, grebe_schema *schema, gr
     return schema->avro == NULL ? grebe_fail_memory(err) : grebe_avro_schema_read(schema->avro, &schema->columns, err);
 }
 
+static bool differ_only_in_case(grebe_bytes a, grebe_bytes b) {
+    return a.size == b.size && strncasecmp((const char *)a.data, (const char *)b.data, a.size) == 0;
+}
+
 static grebe_status check_names(const grebe_field *field, grebe_error *err) {
-    for (size_t i = 0; i < field->child_count; i++)
-        for (size_t j = 0; j < i; j++)
-            if (strcasecmp(field->children[i].name, field->children[j].name) == 0)
-                return grebe_fail(err, GREBE_INVALID, "Hudi cannot tell the names '%s' and '%s' apart",
-                                  field->children[j].name, field->children[i].name);
+    for (size_t i = 0; i < field->child_count; i++) {
+        size_t first = grebe_field_search(field, grebe_bytes_of(field->children[i].name), differ_only_in_case);
+        if (first < i)
+            return grebe_fail(err, GREBE_INVALID, "Hudi cannot tell the names '%s' and '%s' apart",
+                              field->children[first].name, field->children[i].name);
+    }
     return GREBE_OK;
+}
+
+static size_t count_fields(const grebe_field *parent) {
+    size_t count = parent->child_count;
+    for (size_t i = 0; i < parent->child_count; i++) count += count_fields(&parent->children[i]);
+    return count;
 }
 
 /* `old` is what the field was, or NULL if it is new. A column of nulls has no type yet, and becomes text. */
@@ -77,6 +88,7 @@ grebe_status grebe_schema_evolve(const grebe_schema *old, const grebe_field *col
                                  grebe_error *err) {
     *schema = (grebe_schema){.avro = json_deep_copy(old->avro)};
     GREBE_TRY(grebe_field_copy(columns, &schema->columns, err));
+    GREBE_TRY(grebe_field_check_count(GREBE_META_COUNT + count_fields(columns), err));
     if (columns->child_count > old->columns.child_count) GREBE_TRY(check_names(columns, err));
     const char *space = grebe_json_member(old->avro, "namespace");
     const char *name = grebe_json_member(old->avro, "name");

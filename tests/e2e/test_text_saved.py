@@ -166,3 +166,11 @@ def test_names_that_avro_forbids(grebe, table):
     check_rows(table, pa.Table.from_pylist(stored))
     assert_same_rows(read_hudi_rs(table.path), pa.Table.from_pylist(stored))
     assert "'a b' and 'a-b' apart" in table.refuses([row(4, 1) | {"a b": 1, "a-b": 2}])
+
+
+def test_a_row_of_empty_cells_is_skipped_with_a_note(grebe):
+    """A spreadsheet leaves such rows, but a program may have meant nulls."""
+    done = grebe.run("cat", grebe.text_file("a,b\n1,2\n\n,\n3,4\n,\n"), "--format", "csv")
+    assert done.stdout == "a,b\n1,2\n3,4\n"
+    assert done.stderr.count("skipped the rows whose cells are all empty, the first at line 4") == 1
+    assert grebe.run("cat", grebe.text_file("a,b\n1,2\n\n")).stderr == ""

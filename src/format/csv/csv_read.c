@@ -157,8 +157,13 @@ INLINED grebe_status read_rows(reader *r, const grebe_text_block *block, bool is
     bool skips_empty = r->width > 1 || block->source->needs_value;
     while (s->at < s->end) {
         bool may_be_empty = *s->at <= ' ' || *s->at == s->delimiter;
-        if (may_be_empty && skips_empty && grebe_csv_skip_empty_line(s, r->width > 1 && !is_mysql)) continue;
         grebe_text_place place = {(uint32_t)(s->at - block->text.data), s->lines};
+        if (may_be_empty && skips_empty && grebe_csv_skip_empty_line(s, r->width > 1 && !is_mysql)) {
+            const uint8_t *start = block->text.data + place.offset;
+            if (r->yield->empty_row == 0 && memchr(start, s->delimiter, (size_t)(s->at - start)) != NULL)
+                r->yield->empty_row = block->start.line + place.lines_before;
+            continue;
+        }
         bool skipped = guessing && spoils_guess(r);
         grebe_status st = skipped ? GREBE_OK : read_row(r, is_mysql, guessing, err);
         if (skipped || st != GREBE_OK)

@@ -82,9 +82,10 @@ static inline bool has_name(const grebe_field *field, grebe_bytes name) {
     return field->name[name.size] == '\0';
 }
 
-/* Members mostly come in the same order, so the search starts at `from` and wraps round. */
+/* Members mostly come in the same order, so a few from `from` on are tried first. */
 static size_t find_member(const grebe_field *parent, grebe_bytes name, size_t from) {
-    for (size_t tries = 0; tries < parent->child_count; tries++, from++) {
+    enum { MOST_TRIES = 64 };
+    for (size_t tries = 0; tries < grebe_min(parent->child_count, MOST_TRIES); tries++, from++) {
         if (from == parent->child_count) from = 0;
         if (has_name(&parent->children[from], name)) return from;
     }
