@@ -141,7 +141,9 @@ class Table:
         """For a kind that stores nothing. `index rebuild` would do the same, after reading every key."""
         path = self.path / ".hoodie/.aux/grebe/settings.properties"
         kept = [
-            line for line in path.read_text().splitlines() if not line.startswith(("hoodie.index.", "grebe.index."))
+            line
+            for line in path.read_text().splitlines()
+            if not line.startswith(("#", "hoodie.index.", "grebe.index."))
         ]
         path.write_text("\n".join([*kept, f"hoodie.index.type={kind}\n"]))
 

@@ -2,19 +2,9 @@
 
 static const grebe_timeline *timeline_of(const grebe_layers *l) { return &l->slice->partition->snapshot->timeline; }
 
-/* Whether a commit on the active timeline says that it wrote to the log. */
-static grebe_status is_claimed(const grebe_layers *l, const char *name, bool *claimed, grebe_error *err) {
-    const grebe_timeline *timeline = timeline_of(l);
-    grebe_status st = GREBE_OK;
-    *claimed = false;
-    for (size_t i = 0; i < timeline->count && st == GREBE_OK && !*claimed; i++) {
-        if (!grebe_instant_is_commit(&timeline->instants[i])) continue;
-        grebe_commit commit;
-        st = grebe_commit_read(timeline, &timeline->instants[i], &commit, err);
-        for (size_t j = 0; j < commit.count; j++) *claimed |= strcmp(commit.files[j].name, name) == 0;
-        grebe_commit_free(&commit);
-    }
-    return st;
+static grebe_status find_claims(const grebe_layers *l, const grebe_data_file *log, const grebe_log_claim **first,
+                                grebe_error *err) {
+    return grebe_log_claims_find(l->slice->partition->snapshot->claims, l->slice->partition->path, log, first, err);
 }
 
 /* Hudi passes over any damaged block. That is right for what a failed write or task left, and loses rows otherwise. */
@@ -23,12 +13,12 @@ static grebe_status may_pass_over(const grebe_layers *l, const grebe_data_file *
     const grebe_timeline *timeline = timeline_of(l);
     const grebe_time *time = timeline->has_completions ? &log->time : &b->time;
     bool known = grebe_time_is_set(time);
-    bool claimed = true;
+    const grebe_log_claim *claim = NULL;
     *may = known && !grebe_timeline_is_committed(timeline, time->text);
     if (*may || (known ? grebe_timeline_find_write(timeline, time->text) == NULL : b->end <= file_size))
         return GREBE_OK;
-    GREBE_TRY(is_claimed(l, log->name, &claimed, err));
-    *may = !claimed;
+    GREBE_TRY(find_claims(l, log, &claim, err));
+    *may = claim == NULL;
     return GREBE_OK;
 }
 
@@ -70,36 +60,69 @@ static grebe_status add_block(grebe_layers *l, grebe_layer *layer, grebe_error *
     return GREBE_OK;
 }
 
+/* What the blocks of one log have shown. */
+typedef struct survey {
+    grebe_buf strays; /* uint64: where those start that are damaged, or of no commit. */
+    bool needs_claims; /* Some have no seal. */
+    bool awaits_sequel;
+} survey;
+
+static bool has_stray_within(const survey *s, const grebe_log_claim *claim) {
+    const uint64_t *starts = GREBE_ITEMS(s->strays, const uint64_t);
+    size_t count = GREBE_LENGTH(s->strays, uint64_t);
+    return grebe_count_below(starts, count, claim->first) < grebe_count_below(starts, count, claim->end);
+}
+
+/* A log that is cut between blocks, or has a wrong time in a header, is well formed. Only its commits can tell. */
+static grebe_status check_claims(const grebe_layers *l, const grebe_data_file *log, grebe_file *file, const survey *s,
+                                 grebe_error *err) {
+    const grebe_log_claim *claim = NULL;
+    GREBE_TRY(grebe_buf_status(&s->strays, err));
+    grebe_status st = find_claims(l, log, &claim, err);
+    if (st != GREBE_OK) return st == GREBE_NOT_FOUND ? GREBE_OK : st; /* A commit was archived meanwhile. */
+    for (; claim != NULL; claim = claim->next)
+        if (claim->end > grebe_file_size(file) || has_stray_within(s, claim))
+            return grebe_fail(err, GREBE_CORRUPT, "%s is damaged or cut short: it lacks what commit %s wrote to it",
+                              grebe_file_path(file), claim->commit->time.text);
+    return GREBE_OK;
+}
+
 /* `log` is NULL for a write in progress. */
 static grebe_status read_blocks(grebe_layers *l, const grebe_data_file *log, grebe_file *file, grebe_layer *layer,
-                                grebe_error *err) {
+                                survey *s, grebe_error *err) {
     grebe_block *b = &layer->block;
-    for (uint64_t offset = 0; offset < grebe_file_size(file) || offset == 0;) {
+    for (uint64_t offset = 0; offset < grebe_file_size(file) || offset == 0 || s->awaits_sequel;) {
         grebe_status st = grebe_block_read(file, offset, b, err);
         bool passed = false;
-        if (st == GREBE_CORRUPT && log != NULL)
+        if (st == GREBE_CORRUPT && log != NULL && !s->awaits_sequel)
             GREBE_TRY(may_pass_over(l, log, b, grebe_file_size(file), &passed, err));
+        s->needs_claims |= !b->is_sealed || passed;
         if (passed) {
+            GREBE_PUSH(&s->strays, offset);
             GREBE_TRY(grebe_block_find_next(file, &offset, err));
             continue;
         }
         if (st != GREBE_OK) return st;
+        bool counts = log == NULL || grebe_timeline_is_committed(timeline_of(l), b->time.text);
+        s->awaits_sequel = counts && b->has_sequel;
+        if (b->type == GREBE_BLOCK_COMMAND ? !grebe_time_is_set(&b->target) : !counts) GREBE_PUSH(&s->strays, offset);
         offset = b->end;
         if (b->type == GREBE_BLOCK_COMMAND)
             drop_blocks(l, is_voided, b);
-        else if (log == NULL || grebe_timeline_is_committed(timeline_of(l), b->time.text))
+        else if (counts)
             GREBE_TRY(add_block(l, layer, err));
     }
-    return GREBE_OK;
+    return log != NULL && s->needs_claims ? check_claims(l, log, file, s, err) : GREBE_OK;
 }
 
 /* In table version 6 a listing shows the logs of failed writes too, which a rollback may then remove. */
 static grebe_status was_rolled_back(const grebe_layers *l, const grebe_data_file *log, bool *was, grebe_error *err) {
     grebe_path_info first;
-    bool claimed = true;
+    const grebe_log_claim *claim = NULL;
     GREBE_TRY(grebe_path_stat(grebe_slice_path(l->slice).text, &first, err));
-    if (first.exists && !timeline_of(l)->has_completions) GREBE_TRY(is_claimed(l, log->name, &claimed, err));
-    *was = !claimed;
+    if (!first.exists || timeline_of(l)->has_completions) return GREBE_OK;
+    GREBE_TRY(find_claims(l, log, &claim, err));
+    *was = claim == NULL;
     return GREBE_OK;
 }
 
@@ -107,10 +130,12 @@ static grebe_status read_log(grebe_layers *l, const char *path, const grebe_data
     GREBE_TRY(grebe_strings_add(&l->paths, path, err));
     grebe_layer layer = {.path = l->paths.items[l->paths.count - 1], .is_decided = log == NULL};
     grebe_file *file = NULL;
+    survey s = {0};
     bool rolled_back = false;
     grebe_status st = grebe_file_open(path, &file, err);
     if (st == GREBE_NOT_FOUND && log != NULL) GREBE_TRY(was_rolled_back(l, log, &rolled_back, err));
-    if (st == GREBE_OK) st = read_blocks(l, log, file, &layer, err);
+    if (st == GREBE_OK) st = read_blocks(l, log, file, &layer, &s, err);
+    grebe_buf_free(&s.strays);
     grebe_buf_free(&layer.block.header);
     grebe_file_close(file);
     return rolled_back ? GREBE_OK : st;

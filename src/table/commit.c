@@ -2,11 +2,19 @@
 
 #include "base/map.h"
 
+static uint64_t count_in(const json_t *stat, const char *name) {
+    json_int_t count = json_integer_value(json_object_get(stat, name));
+    return count > 0 ? (uint64_t)count : 0;
+}
+
 static grebe_touched describe(const char *partition, const json_t *stat) {
     const char *path = grebe_json_member(stat, "path");
     const char *previous = grebe_json_member(stat, "prevCommit");
     grebe_touched file = {.partition = partition, .file_id = grebe_json_member(stat, "fileId"), .name = ""};
     if (path != NULL) file.name = grebe_path_name(path);
+    file.first = count_in(stat, "logOffset");
+    bool has_rows = count_in(stat, "numWrites") > 0 || count_in(stat, "numDeletes") > 0;
+    file.end = has_rows ? file.first + count_in(stat, "totalWriteBytes") : 0;
     if (file.name[0] == '.') file.how = GREBE_WROTE_LOG;
     if (previous != NULL && file.how == GREBE_WROTE_BASE) grebe_time_parse(previous, &file.previous);
     return file;

@@ -2,6 +2,7 @@
 
 #include "format/properties.h"
 #include "table/column_options.h"
+#include "table/text_seal.h"
 
 #include <ctype.h>
 #include <libdeflate.h>
@@ -75,16 +76,29 @@ bool grebe_config_has_meta_fields(const grebe_config *config) {
     return !property_is(config, "hoodie.populate.meta.fields", "false");
 }
 
+static grebe_status read_sealed(const char *path, json_t **properties, grebe_error *err) {
+    grebe_buf text = {0};
+    grebe_status st = grebe_path_read(path, &text, err);
+    if (st == GREBE_OK) {
+        st = grebe_properties_seal_check(grebe_buf_bytes(&text), err);
+        if (st == GREBE_OK) st = grebe_properties_parse(grebe_buf_bytes(&text), properties, err);
+        st = grebe_wrap(err, st, "%s", path);
+    }
+    grebe_buf_free(&text);
+    return st;
+}
+
 /* While Hudi replaces the file, only its backup may be whole. Leaves `properties` NULL if there is neither. */
 static grebe_status read_properties(const char *base, json_t **properties, grebe_error *err) {
     static const char *const attempts[] = {PROPERTIES, PROPERTIES ".backup", PROPERTIES};
     bool seen = false;
     for (size_t i = 0; i < GREBE_COUNT(attempts); i++) {
         *properties = NULL;
-        grebe_status st = grebe_properties_read(grebe_config_path(base, attempts[i]).text, properties, err);
-        if (st != GREBE_OK && st != GREBE_NOT_FOUND) return st;
+        grebe_status st = read_sealed(grebe_config_path(base, attempts[i]).text, properties, err);
+        bool tries_again = st == GREBE_CORRUPT && i + 1 < GREBE_COUNT(attempts);
+        if (st != GREBE_OK && st != GREBE_NOT_FOUND && !tries_again) return st;
         if (grebe_json_member(*properties, "hoodie.table.name") != NULL) return GREBE_OK;
-        seen |= st == GREBE_OK;
+        seen |= st != GREBE_NOT_FOUND;
         json_decref(*properties);
     }
     *properties = NULL;
@@ -274,7 +288,7 @@ static grebe_status read_settled(grebe_config *config, grebe_error *err) {
 static grebe_status read_settings(grebe_config *config, grebe_error *err) {
     grebe_path path = grebe_config_path(config->base, SETTINGS);
     json_t *settings = NULL;
-    grebe_status st = grebe_properties_read(path.text, &settings, err);
+    grebe_status st = read_sealed(path.text, &settings, err);
     if (st != GREBE_OK) return st == GREBE_NOT_FOUND ? GREBE_OK : st;
     config->adopted = true;
     const char *id = grebe_json_member(settings, ID_KEY);
@@ -463,7 +477,9 @@ grebe_status grebe_config_check_unchanged(const grebe_config *config, grebe_erro
 static grebe_status publish_properties(const grebe_config *config, const char *name, json_t *properties, unsigned flags,
                                        grebe_error *err) {
     grebe_buf text = {0};
+    grebe_properties_seal_begin(&text);
     grebe_properties_write(properties, &text);
+    grebe_properties_seal_finish(&text);
     grebe_status st = properties == NULL ? grebe_fail_memory(err) : grebe_buf_status(&text, err);
     if (st == GREBE_OK)
         st = grebe_path_publish(grebe_config_path(config->base, name).text,

@@ -46,7 +46,9 @@ static grebe_status read_commits(grebe_snapshot *s, grebe_error *err) {
 static grebe_status begin(const char *base, const grebe_options *options, grebe_snapshot **s, grebe_error *err) {
     if ((*s = grebe_calloc(1, sizeof **s)) == NULL) return grebe_fail_memory(err);
     **s = (grebe_snapshot){.base = grebe_strdup(base), .mutex = PTHREAD_MUTEX_INITIALIZER};
-    return (*s)->base == NULL ? grebe_fail_memory(err) : grebe_config_load((*s)->base, options, &(*s)->config, err);
+    (*s)->claims = grebe_log_claims_new(&(*s)->timeline);
+    return (*s)->base == NULL || (*s)->claims == NULL ? grebe_fail_memory(err)
+                                                      : grebe_config_load((*s)->base, options, &(*s)->config, err);
 }
 
 static grebe_status hand_over(grebe_snapshot *s, grebe_status st, grebe_snapshot **snapshot, grebe_error *err) {
@@ -106,6 +108,7 @@ void grebe_snapshot_close(grebe_snapshot *s) {
     grebe_map_free(&s->partitions);
     grebe_map_free(&s->replaced);
     json_decref(s->last_commit);
+    grebe_log_claims_free(s->claims);
     grebe_schema_free(&s->schema);
     grebe_timeline_free(&s->timeline);
     grebe_config_free(&s->config);

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "table/commit.h"
+#include "table/log_claims.h"
 #include "table/schema.h"
 
 /* The newest base file of a file group, and the logs that follow it. */
@@ -32,6 +33,7 @@ typedef struct grebe_snapshot {
     char *base;
     grebe_config config;
     grebe_timeline timeline;
+    grebe_log_claims *claims;
     grebe_schema schema;
     json_t *last_commit; /* Its metadata as grebe_instant_skim gives it, or NULL. */
     grebe_job *job;      /* Listing stops once it is cancelled. Whoever works on the snapshot sets it; may be NULL. */

@@ -4,6 +4,7 @@
 #include "column/calendar.h"
 #include "format/avro/container.h"
 #include "storage/file.h"
+#include "table/text_seal.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -11,7 +12,6 @@
 /* Further ahead than this, the timeline is in another zone rather than from a clock that is a little fast. */
 #define MOST_SKEW_MS (10 * 60 * 1000)
 #define MOST_LISTINGS 8
-#define SKIMMED_END (256 * GREBE_KIB)
 
 static const char *const suffixes[] = {".requested", ".inflight", ""};
 
@@ -242,24 +242,43 @@ static json_t *parse_from_extra_metadata(grebe_buf *end) {
 
 static grebe_status parse_file(grebe_file *file, bool skims, grebe_buf *content, json_t **metadata, grebe_error *err) {
     uint64_t size = grebe_file_size(file);
-    skims &= size > SKIMMED_END;
+    skims &= size > GREBE_SEALED_END;
     if (skims) {
-        GREBE_TRY(grebe_file_read_range(file, size - SKIMMED_END, SKIMMED_END, content, err));
-        if ((*metadata = parse_from_extra_metadata(content)) != NULL) return GREBE_OK;
+        GREBE_TRY(grebe_file_read_range(file, size - GREBE_SEALED_END, GREBE_SEALED_END, content, err));
+        if (grebe_json_seal_check(grebe_buf_bytes(content), false, NULL) == GREBE_OK &&
+            (*metadata = parse_from_extra_metadata(content)) != NULL)
+            return GREBE_OK;
     }
     GREBE_TRY(grebe_file_read_range(file, 0, size, content, err));
     grebe_bytes bytes = size > 0 ? grebe_buf_bytes(content) : grebe_bytes_of("{}");
-    grebe_status st = bytes.data[0] == 'O'
-                          ? grebe_avro_container_read(bytes, skims ? "partitionToWriteStats" : NULL, metadata, err)
-                          : grebe_json_parse(bytes, metadata, err);
+    grebe_status st = grebe_json_seal_check(bytes, true, err);
+    if (st == GREBE_OK)
+        st = bytes.data[0] == 'O'
+                 ? grebe_avro_container_read(bytes, skims ? "partitionToWriteStats" : NULL, metadata, err)
+                 : grebe_json_parse(bytes, metadata, err);
     return grebe_wrap(err, st, "%s", grebe_file_path(file));
 }
 
-static grebe_status read_metadata(const char *path, bool skims, json_t **metadata, grebe_error *err) {
+/* Hudi takes an empty commit for one of nothing. That cannot be so of a write that announced its work. */
+static grebe_status check_may_be_empty(const grebe_timeline *timeline, const grebe_instant *commit, grebe_error *err) {
+    for (grebe_state state = GREBE_REQUESTED; state < GREBE_COMPLETED; state++) {
+        grebe_path_info info;
+        GREBE_TRY(grebe_path_stat(grebe_instant_path(timeline, commit, state).text, &info, err));
+        if (info.exists && info.size > 0)
+            return grebe_fail(err, GREBE_CORRUPT, "%s is damaged: it is empty",
+                              grebe_instant_path(timeline, commit, GREBE_COMPLETED).text);
+    }
+    return GREBE_OK;
+}
+
+static grebe_status read_metadata(const grebe_timeline *timeline, const grebe_instant *instant, grebe_state state,
+                                  bool skims, json_t **metadata, grebe_error *err) {
     grebe_file *file = NULL;
     grebe_buf content = {0};
-    GREBE_TRY(grebe_file_open(path, &file, err));
-    grebe_status st = parse_file(file, skims, &content, metadata, err);
+    GREBE_TRY(grebe_file_open(grebe_instant_path(timeline, instant, state).text, &file, err));
+    bool is_empty_commit = grebe_file_size(file) == 0 && state == GREBE_COMPLETED && grebe_instant_is_write(instant);
+    grebe_status st = is_empty_commit ? check_may_be_empty(timeline, instant, err) : GREBE_OK;
+    if (st == GREBE_OK) st = parse_file(file, skims, &content, metadata, err);
     grebe_buf_free(&content);
     grebe_file_close(file);
     return st;
@@ -267,12 +286,12 @@ static grebe_status read_metadata(const char *path, bool skims, json_t **metadat
 
 grebe_status grebe_instant_read(const grebe_timeline *timeline, const grebe_instant *instant, grebe_state state,
                                 json_t **metadata, grebe_error *err) {
-    return read_metadata(grebe_instant_path(timeline, instant, state).text, false, metadata, err);
+    return read_metadata(timeline, instant, state, false, metadata, err);
 }
 
 grebe_status grebe_instant_skim(const grebe_timeline *timeline, const grebe_instant *instant, json_t **metadata,
                                 grebe_error *err) {
-    return read_metadata(grebe_instant_path(timeline, instant, GREBE_COMPLETED).text, true, metadata, err);
+    return read_metadata(timeline, instant, GREBE_COMPLETED, true, metadata, err);
 }
 
 grebe_status grebe_instant_publish(const grebe_timeline *timeline, const grebe_instant *instant, const char *schema,
@@ -282,6 +301,8 @@ grebe_status grebe_instant_publish(const grebe_timeline *timeline, const grebe_i
     grebe_buf content = {0};
     grebe_status st = schema != NULL ? grebe_avro_container_write(schema, record, &content, err)
                                      : grebe_json_dump(record, JSON_INDENT(2), &content, err);
+    if (st == GREBE_OK && schema == NULL) grebe_json_seal(&content);
+    if (st == GREBE_OK) st = grebe_buf_status(&content, err);
     if (st == GREBE_OK)
         st = grebe_path_publish(grebe_instant_path(timeline, instant, instant->state).text,
                                 grebe_config_path(timeline->base, GREBE_OWN_FOLDER "/new.instant").text,

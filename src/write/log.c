@@ -16,22 +16,24 @@ typedef struct logger {
     grebe_output *out;
     grebe_column keys; /* Still to be deleted. */
     grebe_buf content;
-    uint64_t rows;
+    uint64_t rows, all_rows; /* Written, and to be written. */
 } logger;
 
-static grebe_status flush_deletes(logger *l, grebe_error *err) {
+static grebe_status flush_deletes(logger *l, bool has_sequel, grebe_error *err) {
     GREBE_TRY(grebe_column_status(&l->keys, err));
     if (l->keys.length == 0) return GREBE_OK;
     GREBE_TRY(grebe_deletes_encode(&l->keys, l->plan->part->partition->path, &l->content, err));
     grebe_column_clear(&l->keys);
     l->block.type = GREBE_BLOCK_DELETES;
+    l->block.has_sequel = has_sequel;
     return grebe_block_write(&l->block, grebe_buf_bytes(&l->content), l->out, err);
 }
 
 static grebe_status delete_keys(void *context, const grebe_column *keys, size_t first, size_t count, grebe_error *err) {
     logger *l = context;
+    if (count > 0 && l->keys.values.size >= GREBE_BATCH_BYTES) GREBE_TRY(flush_deletes(l, true, err));
     grebe_column_append_range(&l->keys, keys, first, count);
-    return l->keys.values.size < GREBE_BATCH_BYTES ? GREBE_OK : flush_deletes(l, err);
+    return GREBE_OK;
 }
 
 static grebe_status write_block(logger *l, grebe_group *group, grebe_output *memory, grebe_pq_file_writer *writer,
@@ -44,6 +46,7 @@ static grebe_status write_block(logger *l, grebe_group *group, grebe_output *mem
     GREBE_TRY(grebe_pq_file_end(writer, &(grebe_pq_entry){"parquet.avro.schema", l->block.schema}, 1, err));
     l->plan->pages_encoded += writer->pages_encoded;
     l->block.type = GREBE_BLOCK_PARQUET;
+    l->block.has_sequel = l->rows < l->all_rows;
     return grebe_block_write(&l->block, grebe_buf_bytes(&l->content), l->out, err);
 }
 
@@ -95,7 +98,8 @@ static grebe_status write_runs(logger *l, grebe_part *parts, grebe_file_plan *ru
             (i == GREBE_LOG_UPDATES ? updates_need_deleting(w) : l->plan->kind == GREBE_FOLDED_FILE))
             GREBE_TRY(grebe_inserts_read(w, runs[i].part, w->key_column, runs[i].first_insert, runs[i].inserts,
                                          delete_keys, l, err));
-    GREBE_TRY(flush_deletes(l, err));
+    for (size_t i = 0; i <= GREBE_LOG_WINDOWS; i++) l->all_rows += i != GREBE_LOG_DELETES ? runs[i].inserts : 0;
+    GREBE_TRY(flush_deletes(l, l->all_rows > 0, err));
     for (size_t i = 0; i <= GREBE_LOG_WINDOWS; i++)
         if (i != GREBE_LOG_DELETES) GREBE_TRY(write_rows(l, &runs[i], err));
     l->plan->rows = l->rows;

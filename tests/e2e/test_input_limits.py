@@ -1,6 +1,7 @@
 """The stated limits hold up to their edge. Past one, or for a file that declares absurd sizes, the refusal is small."""
 
 import gzip
+import json
 import struct
 
 import pytest
@@ -79,12 +80,12 @@ def thrift(fields):
     return out + b"\0"
 
 
-def parquet(rows=1, values=1, size=5, raw=5, codec=0, encoding=0, columns=2, groups=1, footer=None):
+def parquet(rows=1, values=1, size=5, raw=5, codec=0, encoding=0, columns=2, groups=1, footer=None, padding=0):
     """One required column of binaries with the one value `x`, unless the sizes say otherwise."""
     page = thrift({1: 0, 2: raw, 3: size, 5: {1: values, 2: encoding, 3: 3, 4: 3}}) + b"\1\0\0\0x"
     chunk = {3: {1: 6, 4: codec, 5: rows, 6: len(page), 7: len(page), 9: 4}}
     schema = columns, {4: b"root", 5: columns - 1}, {1: 6, 3: 0, 4: b"a"}
-    metadata = thrift({1: 1, 2: schema, 3: rows, 4: (groups, {1: (1, chunk), 3: rows})})
+    metadata = thrift({1: 1, 2: schema, 3: rows, 4: (groups, {1: (1, chunk), 3: rows})}) + bytes(padding)
     return b"PAR1" + page + metadata + struct.pack("<I", footer or len(metadata)) + b"PAR1"
 
 
@@ -113,3 +114,56 @@ def test_parquet_that_declares_absurd_sizes(grebe, sizes, says):
     with grebe.within_memory(32 * MIB) as under:
         message = grebe.fails("cat", file, under=under)
     assert file.name in message and says in message
+
+
+def test_the_most_fields(grebe, table):
+    members = {f"f{n}": 0 for n in range(999)}
+    row = json.dumps({"id": 1} | {f"c{n}": members for n in range(100)})
+    assert "over 100000 columns and nested fields" in table.refuses(grebe.text_file(row, ".jsonl"), "--key", "id")
+    many = grebe.text_file(parquet(columns=10**6, padding=10**6), ".parquet")
+    with grebe.within_memory(32 * MIB) as under:
+        assert "over 100000 columns and nested fields" in grebe.fails("cat", many, under=under)
+
+
+def test_a_table_of_the_most_columns_of_text(grebe, table):
+    """The second file has them in another order, and in capitals."""
+    names = [f"c{n}" for n in range(10_000)]
+    table.upsert(grebe.text_file(f"{','.join(names)}\n{','.join(['0'] * len(names))}\n"), "--key", "c0")
+    row = {name.upper(): int(name[1:]) for name in reversed(names)}
+    assert counts(table.upsert(grebe.text_file(json.dumps(row), ".jsonl"))) == {"updated": 1}
+    printed = grebe.run("read", table.path, "--format", "csv").stdout
+    assert printed == f"{','.join(names)}\n{','.join(map(str, range(len(names))))}\n"
+
+
+def doubling_schema(levels):
+    """Avro, in which each record holds the one before it twice."""
+    record = {"type": "record", "name": "r0", "fields": [{"name": "a", "type": "null"}]}
+    for n in range(1, levels):
+        fields = [{"name": "a", "type": record}, {"name": "b", "type": f"r{n - 1}"}]
+        record = {"type": "record", "name": f"r{n}", "fields": fields}
+    return json.dumps(record).encode()
+
+
+def avro_file(schema, datum):
+    def sized(content):
+        return varint(2 * len(content)) + content
+
+    return b"Obj\1\2" + sized(b"avro.schema") + sized(schema) + b"\0" + bytes(16) + b"\2" + sized(datum) + bytes(16)
+
+
+@pytest.mark.parametrize(
+    ("commit", "says"),
+    [
+        (json.dumps({"extraMetadata": {"schema": doubling_schema(30).decode()}}).encode(), "over 100000 columns"),
+        (avro_file(doubling_schema(30), b""), "damaged"),
+        (avro_file(b'{"type":"array","items":"null"}', varint(2 * 30_000) * 30_000), "damaged"),
+    ],
+    ids=["schema", "records", "nulls"],
+)
+def test_a_commit_of_a_few_bytes_that_stand_for_billions_of_values(grebe, table, commit, says):
+    table.upsert([{"id": 1}], "--key", "id")
+    (path,) = table.path.glob(".hoodie/*.commit")
+    path.write_bytes(commit)
+    with grebe.within_memory(32 * MIB) as under:
+        message = grebe.fails("read", table.path, under=under)
+    assert path.name in message and says in message

@@ -155,7 +155,9 @@ def test_hudis_deletes_carry_ordering_values(table):
     table.upsert(keyed(["d"], ts=7))
     instant = table.delete([{"id": "e", "part": "p"}])["instant"]
     deletes = [(key, "part=p", ("long", ts)) for key, ts in {"a": 4, "b": 5, "d": 6, "e": 6}.items()]
-    layout.live_logs(table.path)[-1].path.write_bytes(logs.delete_block(instant, deletes).encoded())
+    path, block = layout.live_logs(table.path)[-1].path, logs.delete_block(instant, deletes)
+    block.header[logs.SCHEMA] = logs.read_blocks(path)[0].header[logs.SCHEMA]  # As long as its commit says.
+    path.write_bytes(block.encoded())
     expected = [("a", 5), ("c", 5), ("d", 7)]
     assert tuples(table.read(), "id", "ts") == tuples(table.get(*"abcde"), "id", "ts") == expected
     table.compact()
@@ -189,6 +191,7 @@ def test_blocks_that_cannot_be_merged_are_refused(grebe, table, kind, header, re
     log_two_changes(table, 9)
     path = layout.live_logs(table.path)[0].path
     (block,) = logs.read_blocks(path)
+    block.header[logs.SEAL] = block.header[logs.SEAL].upper()  # No seal of ours now.
     path.write_bytes(logs.Block(kind, block.header | header, block.content).encoded())
     assert reason in grebe.fails("read", table.path)
 

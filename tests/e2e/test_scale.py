@@ -34,7 +34,8 @@ def test_the_files_of_a_large_commit_are_not_parsed_to_open_the_table(table, ver
 
     # Only a reader that parses the list of files can stumble over this.
     middle = len(whole) // 10
-    commit.write_bytes(whole[:middle] + b"\xff" * 2000 + whole[middle + 2000 :])
+    unsealed = whole.replace(b"grebe.1.", b"another ")  # The checksum of an Avro file is of all of it.
+    commit.write_bytes(unsealed[:middle] + b"\xff" * 2000 + unsealed[middle + 2000 :])
     assert commit.name in table.grebe.fails("log", table.path)
     assert table.get("7")["id"].to_pylist() == [7]
 

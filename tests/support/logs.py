@@ -13,7 +13,7 @@ from support import layout
 
 MAGIC = b"#HUDI#"
 COMMAND, DELETES, AVRO, PARQUET = 0, 1, 3, 5
-INSTANT, TARGET, SCHEMA = 0, 1, 2
+INSTANT, TARGET, SCHEMA, SEAL = 0, 1, 2, 3
 KEY = "_hoodie_record_key"
 EVENT_TIME_PAYLOADS = ("DefaultHoodieRecordPayload", "EventTimeAvroPayload")
 DELETE_FIELDS = {

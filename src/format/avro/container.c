@@ -1,13 +1,29 @@
 #include "format/avro/container.h"
 
+#include "base/checksum.h"
 #include "base/utf8.h"
 #include "format/avro/binary.h"
 #include "format/avro/schema.h"
 
+#include <stdio.h>
+
 #define MAGIC "Obj\1"
-#define SYNC_MARKER "grebe.sync.marks" /* Any 16 bytes do for a file of one block. */
+#define OUR_MARKER "grebe.1."
+#define MARKER_SIZE 16
 #define MAX_NESTING 64
+#define VALUES_A_BYTE 16 /* Nulls and records take no bytes, and named types can multiply them without end. */
 #define ITEMS_WORTH_A_SIZE 32
+
+typedef struct marker {
+    char text[MARKER_SIZE + 1];
+} marker;
+
+/* Any 16 bytes do as the sync marker of a file of one block, so ours hold a checksum. */
+static marker marker_of(grebe_bytes schema, grebe_bytes datum) {
+    marker m;
+    snprintf(m.text, sizeof m.text, OUR_MARKER "%08x", grebe_checksum(grebe_checksum(0, schema), datum));
+    return m;
+}
 
 static bool is(const json_t *type, const char *kind) { return strcmp(grebe_avro_kind(type), kind) == 0; }
 
@@ -86,15 +102,16 @@ grebe_status grebe_avro_container_write(const char *schema, json_t *record, greb
     if (st == GREBE_OK) {
         collect_names(type, &names, 0);
         put_value(type, record, &names, &datum);
+        marker sync = marker_of(grebe_bytes_of(schema), grebe_buf_bytes(&datum));
         grebe_buf_text(out, MAGIC);
         grebe_buf_zigzag(out, 1);
         grebe_avro_put_bytes(grebe_bytes_of("avro.schema"), out);
         grebe_avro_put_bytes(grebe_bytes_of(schema), out);
         grebe_buf_zigzag(out, 0);
-        grebe_buf_text(out, SYNC_MARKER);
+        grebe_buf_text(out, sync.text);
         grebe_buf_zigzag(out, 1);
         grebe_avro_put_bytes(grebe_buf_bytes(&datum), out);
-        grebe_buf_text(out, SYNC_MARKER);
+        grebe_buf_text(out, sync.text);
         if (names == NULL || datum.failed || out->failed) st = grebe_fail_memory(err);
     }
     grebe_buf_free(&datum);
@@ -108,6 +125,7 @@ typedef struct decoding {
     json_t **names;
     const char *skimmed; /* A member's name, or NULL. */
     bool skims;          /* That member is being read. */
+    size_t values_left;
 } decoding;
 
 static json_t *take_value(const json_t *type, grebe_reader *in, decoding *d, unsigned depth);
@@ -151,7 +169,8 @@ static json_t *take_collection(const json_t *type, grebe_reader *in, decoding *d
 /* Bytes and floats, which no caller needs, become null. */
 static json_t *take_value(const json_t *type, grebe_reader *in, decoding *d, unsigned depth) {
     type = definition(type, d->names);
-    if (depth++ > MAX_NESTING || in->failed) return damaged(in);
+    if (depth++ > MAX_NESTING || in->failed || d->values_left == 0) return damaged(in);
+    d->values_left--;
     if (is(type, "union")) return take_value(json_array_get(type, (size_t)grebe_reader_zigzag(in)), in, d, depth);
     if (is(type, "array") || is(type, "map")) return take_collection(type, in, d, depth);
     if (is(type, "int") || is(type, "long")) return json_integer(grebe_reader_zigzag(in));
@@ -200,14 +219,18 @@ grebe_status grebe_avro_container_read(grebe_bytes file, const char *skimmed, js
         if (grebe_bytes_is(name, "avro.codec") && !grebe_bytes_is(value, "null"))
             return grebe_fail(err, GREBE_UNSUPPORTED, "Avro codec '%.*s' is not supported", GREBE_QUOTE(value));
     }
-    grebe_reader_take(&in, strlen(SYNC_MARKER));
+    grebe_bytes sync = grebe_reader_take(&in, MARKER_SIZE);
     in.failed |= grebe_reader_zigzag(&in) < 1;
-    grebe_reader datum = grebe_reader_of(grebe_avro_take_bytes(&in));
+    grebe_bytes block = grebe_avro_take_bytes(&in);
+    if (!in.failed && memcmp(sync.data, OUR_MARKER, strlen(OUR_MARKER)) == 0 &&
+        !grebe_bytes_is(sync, marker_of(schema, block).text))
+        return grebe_fail(err, GREBE_CORRUPT, "it is damaged: its checksum is wrong");
+    grebe_reader datum = grebe_reader_of(block);
     json_t *type = NULL;
     if (!in.failed) GREBE_TRY(grebe_json_parse(schema, &type, err));
     json_t *names = json_object();
     collect_names(type, &names, 0);
-    json_t *value = take_value(type, &datum, &(decoding){&names, skimmed, false}, 0);
+    json_t *value = take_value(type, &datum, &(decoding){&names, skimmed, false, VALUES_A_BYTE * file.size}, 0);
     bool lacks_memory = names == NULL || (value == NULL && !datum.failed);
     json_decref(names);
     json_decref(type);

@@ -1,4 +1,6 @@
-/* Avro container files of one record, as Hudi's timeline uses, to and from JSON values. A union is its bare value. */
+/* Avro container files of one record, as Hudi's timeline uses, to and from JSON values. A union is its bare value.
+ *
+ * The sync marker of those that we write is "grebe.1." and the CRC-32 of the schema and the record, in hexadecimal. */
 #ifndef GREBE_FORMAT_AVRO_CONTAINER_H
 #define GREBE_FORMAT_AVRO_CONTAINER_H
 

@@ -78,8 +78,10 @@ static void take_items(const shape *s, grebe_reader *in, grebe_column *out) {
     grebe_column *item = out != NULL ? out->children : NULL;
     bool is_map = s->field->kind == GREBE_MAP;
     GREBE_AVRO_EACH(in) {
+        size_t start = in->pos;
         grebe_bytes key = is_map ? grebe_avro_take_bytes(in) : (grebe_bytes){0};
         take_value(s->children, in, is_map && item != NULL ? &item->children[1] : item);
+        in->failed |= in->pos == start; /* A few bytes could declare billions of items that take none. */
         if (!is_map || item == NULL) continue;
         grebe_column_append_bytes(item->children, key);
         grebe_column_add_valid(item, 1);

@@ -83,19 +83,24 @@ static grebe_status read_leaf(const json_t *type, grebe_field *field, grebe_erro
     return GREBE_OK;
 }
 
-static grebe_status read_type(const json_t *type, json_t **names, unsigned depth, grebe_field *field, grebe_error *err);
+typedef struct reading {
+    json_t *names;
+    size_t fields; /* Named types can make billions of them from a short text. */
+} reading;
 
-static grebe_status read_child(const json_t *type, const char *name, json_t **names, unsigned depth,
-                               grebe_field *parent, grebe_error *err) {
+static grebe_status read_type(const json_t *type, reading *r, unsigned depth, grebe_field *field, grebe_error *err);
+
+static grebe_status read_child(const json_t *type, const char *name, reading *r, unsigned depth, grebe_field *parent,
+                               grebe_error *err) {
     if (name == NULL) return grebe_fail(err, GREBE_CORRUPT, "a field has no name");
+    GREBE_TRY(grebe_field_check_count(++r->fields, err));
     grebe_field *child = NULL;
     GREBE_TRY(grebe_field_add(parent, grebe_bytes_of(name), GREBE_NULL, &child, err));
-    grebe_status st = read_type(type, names, depth + 1, child, err);
+    grebe_status st = read_type(type, r, depth + 1, child, err);
     return depth == 0 ? grebe_wrap(err, st, "column '%s'", name) : st;
 }
 
-static grebe_status read_type(const json_t *type, json_t **names, unsigned depth, grebe_field *field,
-                              grebe_error *err) {
+static grebe_status read_type(const json_t *type, reading *r, unsigned depth, grebe_field *field, grebe_error *err) {
     if (depth > GREBE_MAX_DEPTH + 1)
         return grebe_fail(err, GREBE_UNSUPPORTED, "nested more than %d levels deep", GREBE_MAX_DEPTH);
     field->nullable = false;
@@ -103,12 +108,12 @@ static grebe_status read_type(const json_t *type, json_t **names, unsigned depth
         field->nullable = strcmp(grebe_avro_kind(json_array_get(type, i)), "null") == 0;
         if (field->nullable) type = json_array_get(type, 1 - i);
     }
-    type = grebe_avro_resolve(json_array_size(type) == 1 ? json_array_get(type, 0) : type, names);
-    if (*names == NULL) return grebe_fail_memory(err);
+    type = grebe_avro_resolve(json_array_size(type) == 1 ? json_array_get(type, 0) : type, &r->names);
+    if (r->names == NULL) return grebe_fail_memory(err);
     const char *kind = grebe_avro_kind(type);
     if (strcmp(kind, "array") == 0) {
         field->kind = GREBE_LIST;
-        return read_child(json_object_get(type, "items"), "element", names, depth, field, err);
+        return read_child(json_object_get(type, "items"), "element", r, depth, field, err);
     }
     if (strcmp(kind, "map") == 0) {
         grebe_field *entries = NULL;
@@ -117,15 +122,14 @@ static grebe_status read_type(const json_t *type, json_t **names, unsigned depth
         GREBE_TRY(grebe_field_add(field, grebe_bytes_of("entries"), GREBE_STRUCT, &entries, err));
         GREBE_TRY(grebe_field_add(entries, grebe_bytes_of("key"), GREBE_STRING, &key, err));
         entries->nullable = key->nullable = false;
-        return read_child(json_object_get(type, "values"), "value", names, depth, entries, err);
+        return read_child(json_object_get(type, "values"), "value", r, depth, entries, err);
     }
     if (strcmp(kind, "record") != 0) return read_leaf(type, field, err);
     field->kind = GREBE_STRUCT;
     const json_t *members = json_object_get(type, "fields");
     for (size_t i = 0; i < json_array_size(members); i++) {
         const json_t *member = json_array_get(members, i);
-        GREBE_TRY(
-            read_child(json_object_get(member, "type"), grebe_json_member(member, "name"), names, depth, field, err));
+        GREBE_TRY(read_child(json_object_get(member, "type"), grebe_json_member(member, "name"), r, depth, field, err));
     }
     return GREBE_OK;
 }
@@ -134,9 +138,9 @@ grebe_status grebe_avro_schema_read(const json_t *record, grebe_field *schema, g
     GREBE_TRY(grebe_field_init(schema, grebe_bytes_of(""), GREBE_STRUCT, err));
     if (!grebe_json_member_is(record, "type", "record"))
         return grebe_fail(err, GREBE_CORRUPT, "it is not an Avro record");
-    json_t *names = json_object();
-    grebe_status st = read_type(record, &names, 0, schema, err);
-    json_decref(names);
+    reading r = {.names = json_object()};
+    grebe_status st = read_type(record, &r, 0, schema, err);
+    json_decref(r.names);
     return st;
 }
 

@@ -32,9 +32,9 @@ grebe_status grebe_pq_column_splice(grebe_pq_column_writer *w, const grebe_pq_sp
         *done = grebe_pq_splice_is_possible(splice, stored->first_leaf[column] + i, &w->encoders[i]);
 
     for (size_t i = 0; *done && i < w->leaf_count; i++) {
-        bool bloated = false;
-        GREBE_TRY(grebe_pq_splice_leaf(splice, stored->first_leaf[column] + i, field, &w->encoders[i], &bloated, err));
-        *done = !bloated;
+        bool afresh = false;
+        GREBE_TRY(grebe_pq_splice_leaf(splice, stored->first_leaf[column] + i, field, &w->encoders[i], &afresh, err));
+        *done = !afresh;
     }
     if (!*done) start_encoders(w);
     return GREBE_OK;

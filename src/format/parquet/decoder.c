@@ -2,6 +2,7 @@
 
 #include "format/parquet/encodings.h"
 #include "format/parquet/packing.h"
+#include "format/parquet/seal.h"
 
 #include <inttypes.h>
 #include <libdeflate.h>
@@ -19,6 +20,7 @@ void grebe_pq_decoder_start(grebe_pq_decoder *d, const grebe_pq_file *file, size
     grebe_thrift_init(&d->in, file->file, 0, grebe_file_size(file->file));
     d->in.window = window;
     d->header.offset = d->next_offset = d->chunk->pages.offset;
+    d->next_place = GREBE_PQ_FIRST_HEADER_SUM;
     d->slots_left = d->chunk->slots;
     d->has_dictionary = false;
     grebe_pq_values_reset(&d->page, d->leaf, NULL);
@@ -38,8 +40,6 @@ grebe_status grebe_pq_decoder_wrap(const grebe_pq_decoder *d, grebe_status st, g
                       d->file->schema.root.children[d->leaf->path[0]].name, d->header.offset);
 }
 
-static uint32_t number(grebe_thrift *t, int type) { return (uint32_t)grebe_thrift_number(t, type, INT32_MAX); }
-
 static void read_details(grebe_thrift *t, int type, uint32_t page_type, grebe_pq_header *h) {
     for (grebe_thrift_field f = grebe_thrift_struct(t, type); grebe_thrift_next(t, &f);) {
         bool v1 = page_type == GREBE_PQ_DATA_PAGE;
@@ -47,11 +47,11 @@ static void read_details(grebe_thrift *t, int type, uint32_t page_type, grebe_pq
         if (f.id == 1)
             h->slots = (uint32_t)grebe_thrift_number(t, f.type, MAX_PAGE_SLOTS);
         else if (f.id == (v2 ? 4 : 2))
-            h->encoding = number(t, f.type);
+            h->encoding = grebe_thrift_u31(t, f.type);
         else if (v1 && (f.id == 3 || f.id == 4))
-            *(f.id == 3 ? &h->def_encoding : &h->rep_encoding) = number(t, f.type);
+            *(f.id == 3 ? &h->def_encoding : &h->rep_encoding) = grebe_thrift_u31(t, f.type);
         else if (v2 && (f.id == 5 || f.id == 6))
-            *(f.id == 5 ? &h->def_size : &h->rep_size) = number(t, f.type);
+            *(f.id == 5 ? &h->def_size : &h->rep_size) = grebe_thrift_u31(t, f.type);
         else if (v2 && f.id == 7)
             h->compressed = f.type != GREBE_THRIFT_FALSE;
         else
@@ -59,15 +59,16 @@ static void read_details(grebe_thrift *t, int type, uint32_t page_type, grebe_pq
     }
 }
 
-static grebe_status read_header(grebe_pq_decoder *d, uint64_t offset, grebe_pq_header *h, grebe_error *err) {
+static grebe_status read_header(grebe_pq_decoder *d, uint64_t offset, size_t place, grebe_pq_header *h,
+                                grebe_error *err) {
     grebe_thrift *t = &d->in;
     *h = (grebe_pq_header){.offset = offset, .type = UINT32_MAX, .compressed = true};
     grebe_thrift_seek(t, offset);
     for (grebe_thrift_field f = {0}; grebe_thrift_next(t, &f);) {
         switch (f.id) {
-        case 1: h->type = number(t, f.type); break;
-        case 2: h->raw_size = number(t, f.type); break;
-        case 3: h->size = number(t, f.type); break;
+        case 1: h->type = grebe_thrift_u31(t, f.type); break;
+        case 2: h->raw_size = grebe_thrift_u31(t, f.type); break;
+        case 3: h->size = grebe_thrift_u31(t, f.type); break;
         case 4: h->has_checksum = true, h->checksum = (uint32_t)grebe_thrift_integer(t, f.type); break;
         case 5: read_details(t, f.type, GREBE_PQ_DATA_PAGE, h); break;
         case 7: read_details(t, f.type, GREBE_PQ_DICTIONARY_PAGE, h); break;
@@ -77,7 +78,8 @@ static grebe_status read_header(grebe_pq_decoder *d, uint64_t offset, grebe_pq_h
     }
     h->body_offset = grebe_thrift_offset(t);
     h->rows = d->leaf->max_rep == 0 ? h->slots : UINT32_MAX;
-    if (h->type == UINT32_MAX || (uint64_t)h->def_size + h->rep_size > grebe_min(h->size, h->raw_size))
+    if (h->type == UINT32_MAX || (uint64_t)h->def_size + h->rep_size > grebe_min(h->size, h->raw_size) ||
+        !grebe_pq_seal_holds(d->chunk, place, t, (grebe_pq_range){offset, h->body_offset - offset}))
         grebe_thrift_reject(t);
     return grebe_thrift_status(t, "header", err);
 }
@@ -86,12 +88,17 @@ static grebe_status find_data_page(grebe_pq_decoder *d, grebe_error *err) {
     grebe_pq_header *h = &d->header;
     if (d->slots_left == 0) return grebe_fail(err, GREBE_CORRUPT, "the column has fewer rows than its row group");
     do {
-        GREBE_TRY(read_header(d, d->next_offset, h, err));
+        GREBE_TRY(read_header(d, d->next_offset, d->next_place++, h, err));
         d->next_offset = h->body_offset + h->size;
     } while (h->type != GREBE_PQ_DATA_PAGE && h->type != GREBE_PQ_DATA_PAGE_V2);
     if (h->slots > d->slots_left) return grebe_fail(err, GREBE_CORRUPT, "it has more values than its column");
     d->slots_left -= h->slots;
     return GREBE_OK;
+}
+
+void grebe_pq_decoder_seek(grebe_pq_decoder *d, size_t page, uint64_t offset) {
+    d->next_offset = offset;
+    d->next_place = grebe_pq_header_place(d->chunk, page);
 }
 
 grebe_status grebe_pq_decoder_next(grebe_pq_decoder *d, grebe_error *err) {
@@ -121,7 +128,7 @@ static grebe_status read_dictionary(grebe_pq_decoder *d, grebe_error *err) {
     grebe_pq_header *h = &d->dictionary_header;
     grebe_pq_values *dictionary = &d->dictionary;
     grebe_reader body;
-    GREBE_TRY(read_header(d, d->chunk->pages.offset, h, err));
+    GREBE_TRY(read_header(d, d->chunk->pages.offset, GREBE_PQ_FIRST_HEADER_SUM, h, err));
     if (h->type != GREBE_PQ_DICTIONARY_PAGE) return grebe_fail(err, GREBE_CORRUPT, "it is missing");
     GREBE_TRY(read_body(d, h, &body, err));
     grebe_pq_values_reset(dictionary, d->leaf, NULL);

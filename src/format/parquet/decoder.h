@@ -21,6 +21,7 @@ typedef struct grebe_pq_decoder {
     const grebe_pq_stored *chunk;
     grebe_thrift in;
     uint64_t next_offset;
+    size_t next_place;   /* Of that header's checksum. */
     uint64_t slots_left; /* After the current page, unless pages were passed by seeking. */
     grebe_pq_header header, dictionary_header;
     bool has_dictionary;
@@ -34,8 +35,8 @@ void grebe_pq_decoder_start(grebe_pq_decoder *decoder, const grebe_pq_file *file
 void grebe_pq_decoder_free(grebe_pq_decoder *decoder);
 /* Reads the header of the next data page. There must be one. */
 grebe_status grebe_pq_decoder_next(grebe_pq_decoder *decoder, grebe_error *err);
-/* Makes the data page at `offset` the next. */
-static inline void grebe_pq_decoder_seek(grebe_pq_decoder *decoder, uint64_t offset) { decoder->next_offset = offset; }
+/* Makes a data page the next. `page` counts them from 0. */
+void grebe_pq_decoder_seek(grebe_pq_decoder *decoder, size_t page, uint64_t offset);
 /* Decodes the page whose header was read last, checking its checksum if it has one. */
 grebe_status grebe_pq_decoder_decode(grebe_pq_decoder *decoder, grebe_error *err);
 /* Decodes the dictionary, unless that was done. */

@@ -46,7 +46,8 @@ void grebe_pq_encoder_free(grebe_pq_encoder *e) {
 
 /* Compresses `body` and adds it to the chunk's bytes under a header. */
 static grebe_status put_page(grebe_pq_encoder *e, grebe_bytes body, uint32_t type, size_t slots,
-                             grebe_pq_encoding encoding, grebe_pq_range *range, grebe_error *err) {
+                             grebe_pq_encoding encoding, grebe_pq_page *page, grebe_error *err) {
+    grebe_pq_range *range = &page->bytes;
     grebe_buf *bytes = &e->chunk->bytes;
     grebe_codec_memory unrelated = {.decided = true};
     e->packed.size = 0;
@@ -67,6 +68,8 @@ static grebe_status put_page(grebe_pq_encoder *e, grebe_bytes body, uint32_t typ
     }
     grebe_thrift_put_end(&details);
     grebe_thrift_put_end(&header);
+    GREBE_TRY(grebe_buf_status(bytes, err));
+    page->header_checksum = libdeflate_crc32(0, bytes->data + range->offset, bytes->size - range->offset);
     e->chunk->raw_size += bytes->size - range->offset + body.size;
     grebe_buf_bytes_append(bytes, grebe_buf_bytes(&e->packed));
     range->size = bytes->size - range->offset;
@@ -104,7 +107,7 @@ static grebe_status put_data_page(grebe_pq_encoder *e, const grebe_pq_values *sa
     page.upper_at = page.lower_at + page.lower_size;
     page.upper_size = bounds->size - page.upper_at;
     grebe_pq_encoding encoding = page.indexed ? GREBE_PQ_RLE_DICTIONARY : chunk->encoding;
-    GREBE_TRY(put_page(e, grebe_buf_bytes(&e->body), GREBE_PQ_DATA_PAGE, size.slot, encoding, &page.bytes, err));
+    GREBE_TRY(put_page(e, grebe_buf_bytes(&e->body), GREBE_PQ_DATA_PAGE, size.slot, encoding, &page, err));
     chunk->slots += size.slot;
     chunk->nulls += page.nulls;
     GREBE_PUSH(&chunk->pages.list, page);
@@ -214,5 +217,5 @@ grebe_status grebe_pq_encoder_finish(grebe_pq_encoder *e, grebe_error *err) {
     chunk->dictionary = (grebe_pq_page){0};
     if (!used) return GREBE_OK;
     return put_page(e, grebe_buf_bytes(&entries->data), GREBE_PQ_DICTIONARY_PAGE, entries->count, GREBE_PQ_PLAIN,
-                    &chunk->dictionary.bytes, err);
+                    &chunk->dictionary, err);
 }

@@ -1,6 +1,8 @@
 #include "format/parquet/file_writer.h"
 
+#include "base/checksum.h"
 #include "format/parquet/bounds.h"
+#include "format/parquet/seal.h"
 
 typedef struct placed_group {
     uint64_t offset, size, raw_size, rows;
@@ -23,6 +25,7 @@ void grebe_pq_file_writer_free(grebe_pq_file_writer *w) {
     grebe_buf_free(&w->metadata);
     grebe_buf_free(&w->column_indexes);
     grebe_buf_free(&w->offset_indexes);
+    grebe_buf_free(&w->seal);
 }
 
 static grebe_status write_run(grebe_pq_file_writer *w, const grebe_pq_chunk *chunk, const grebe_pq_page *run,
@@ -108,6 +111,18 @@ static void put_metadata(grebe_pq_file_writer *w, const grebe_pq_leaf *leaf, con
     grebe_thrift_put_end(&metadata);
 }
 
+static uint32_t checksum_of(const grebe_buf *buf, grebe_pq_range range) {
+    return range.size == 0 ? 0 : grebe_checksum(0, (grebe_bytes){buf->data + range.offset, range.size});
+}
+
+static void put_checksums(grebe_pq_file_writer *w, const grebe_pq_chunk *chunk, const placed_chunk *placed) {
+    grebe_buf_u32(&w->seal, checksum_of(&w->offset_indexes, placed->offset_index));
+    grebe_buf_u32(&w->seal, checksum_of(&w->column_indexes, placed->column_index));
+    if (chunk->dictionary.bytes.size > 0) grebe_buf_u32(&w->seal, chunk->dictionary.header_checksum);
+    for (size_t i = 0; i < grebe_pq_pages_count(&chunk->pages); i++)
+        grebe_buf_u32(&w->seal, grebe_pq_pages_at(&chunk->pages, i)->header_checksum);
+}
+
 grebe_status grebe_pq_file_add(grebe_pq_file_writer *w, const grebe_pq_chunk *chunk, grebe_error *err) {
     size_t leaf = GREBE_LENGTH(w->chunks, placed_chunk) % w->schema->leaf_count;
     uint64_t offset = grebe_output_size(w->out);
@@ -134,6 +149,7 @@ grebe_status grebe_pq_file_add(grebe_pq_file_writer *w, const grebe_pq_chunk *ch
     GREBE_PUSH(&w->chunks, placed);
     if (w->chunks.failed || w->metadata.failed || w->column_indexes.failed || w->offset_indexes.failed)
         return grebe_fail_memory(err);
+    put_checksums(w, chunk, &placed);
     return write_pages(w, chunk, err);
 }
 
@@ -177,12 +193,14 @@ static grebe_status write_footer(grebe_pq_file_writer *w, const grebe_pq_entry *
     uint64_t indexes_at = grebe_output_size(w->out);
     GREBE_TRY(grebe_output_write(w->out, grebe_buf_bytes(&w->column_indexes), err));
     GREBE_TRY(grebe_output_write(w->out, grebe_buf_bytes(&w->offset_indexes), err));
-    uint64_t start = grebe_output_size(w->out);
     grebe_thrift_out footer = {.buf = buf};
     grebe_thrift_put_i32(&footer, 1, 1);
     grebe_pq_schema_put(w->schema, &footer, 2);
     grebe_thrift_put_i64(&footer, 3, w->rows);
     put_groups(w, indexes_at, &footer);
+    grebe_pq_seal_finish(&w->seal, grebe_buf_bytes(buf));
+    GREBE_TRY(drain(w, &w->seal, err));
+    uint64_t start = grebe_output_size(w->out);
     if (count > 0) grebe_thrift_put_list(&footer, 5, GREBE_THRIFT_STRUCT, count);
     for (size_t i = 0; i < count; i++) {
         grebe_thrift_out entry = {.buf = buf};
@@ -194,7 +212,7 @@ static grebe_status write_footer(grebe_pq_file_writer *w, const grebe_pq_entry *
         grebe_thrift_put_end(&entry);
     }
     /* Java readers distrust the statistics of a writer whose name does not have this form. */
-    grebe_thrift_put_binary(&footer, 6, grebe_bytes_of(GREBE_PQ_WRITER GREBE_VERSION " (build release)"));
+    grebe_thrift_put_binary(&footer, 6, grebe_bytes_of("grebe version " GREBE_VERSION " (build release)"));
     grebe_thrift_put_list(&footer, 7, GREBE_THRIFT_STRUCT, w->schema->leaf_count);
     for (size_t i = 0; i < w->schema->leaf_count; i++) {
         grebe_thrift_out order = {.buf = buf};

@@ -11,7 +11,7 @@ typedef struct grebe_pq_file_writer {
     grebe_output *out;
     uint64_t rows, pages_copied, pages_encoded;
     grebe_buf groups, chunks;
-    grebe_buf metadata, column_indexes, offset_indexes; /* Serialised, for each chunk in turn. */
+    grebe_buf metadata, column_indexes, offset_indexes, seal; /* Serialised, for each chunk in turn. */
 } grebe_pq_file_writer;
 
 typedef struct grebe_pq_entry {

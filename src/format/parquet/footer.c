@@ -1,5 +1,7 @@
 #include "format/parquet/footer.h"
 
+#include "format/parquet/seal.h"
+
 #define TRAILER_SIZE 8 /* The footer's size, then the magic. */
 #define SHORT_VALUE 256
 
@@ -9,15 +11,13 @@ typedef struct entry {
     char *short_value; /* NULL for one that is still in the file. */
 } entry;
 
-static uint64_t number(grebe_thrift *t, int type) { return grebe_thrift_number(t, type, INT64_MAX); }
-
 static void read_encoding_counts(grebe_thrift *t, int type, grebe_pq_stored *chunk) {
     int element = 0;
     for (size_t n = grebe_thrift_list(t, type, &element); n > 0 && !t->in.failed; n--) {
         uint64_t fields[4] = {0}; /* Page type, encoding and count, from 1. */
         for (grebe_thrift_field f = grebe_thrift_struct(t, element); grebe_thrift_next(t, &f);) {
             if (f.id >= 1 && f.id <= 3)
-                fields[f.id] = grebe_thrift_number(t, f.type, INT32_MAX);
+                fields[f.id] = grebe_thrift_u31(t, f.type);
             else
                 grebe_thrift_skip(t, f.type);
         }
@@ -35,16 +35,16 @@ static void read_column_metadata(grebe_thrift *t, int type, grebe_pq_stored *chu
     uint64_t dictionary = 0;
     for (grebe_thrift_field f = grebe_thrift_struct(t, type); grebe_thrift_next(t, &f);) {
         switch (f.id) {
-        case 4: chunk->codec = grebe_thrift_number(t, f.type, INT32_MAX); break;
-        case 5: chunk->slots = number(t, f.type); break;
-        case 6: chunk->raw_size = number(t, f.type); break;
+        case 4: chunk->codec = grebe_thrift_u31(t, f.type); break;
+        case 5: chunk->slots = grebe_thrift_u63(t, f.type); break;
+        case 6: chunk->raw_size = grebe_thrift_u63(t, f.type); break;
         case 7: chunk->pages.size = grebe_thrift_number(t, f.type, t->end); break;
-        case 9: chunk->pages.offset = number(t, f.type); break;
-        case 11: dictionary = number(t, f.type); break;
+        case 9: chunk->pages.offset = grebe_thrift_u63(t, f.type); break;
+        case 11: dictionary = grebe_thrift_u63(t, f.type); break;
         case 12:
             for (grebe_thrift_field s = grebe_thrift_struct(t, f.type); grebe_thrift_next(t, &s);) {
                 if (s.id == 3)
-                    chunk->nulls = number(t, s.type);
+                    chunk->nulls = grebe_thrift_u63(t, s.type);
                 else
                     grebe_thrift_skip(t, s.type);
             }
@@ -65,10 +65,10 @@ static grebe_status read_chunk(grebe_thrift *t, int type, grebe_pq_stored *chunk
             if (grebe_thrift_binary(t, f.type).size == 0) break;
             return grebe_fail(err, GREBE_UNSUPPORTED, "its columns are kept in other files");
         case 3: read_column_metadata(t, f.type, chunk); break;
-        case 4: chunk->offset_index.offset = number(t, f.type); break;
-        case 5: chunk->offset_index.size = number(t, f.type); break;
-        case 6: chunk->column_index.offset = number(t, f.type); break;
-        case 7: chunk->column_index.size = number(t, f.type); break;
+        case 4: chunk->offset_index.offset = grebe_thrift_u63(t, f.type); break;
+        case 5: chunk->offset_index.size = grebe_thrift_u63(t, f.type); break;
+        case 6: chunk->column_index.offset = grebe_thrift_u63(t, f.type); break;
+        case 7: chunk->column_index.size = grebe_thrift_u63(t, f.type); break;
         case 8: return grebe_fail(err, GREBE_UNSUPPORTED, "encrypted Parquet files are not supported");
         default: grebe_thrift_skip(t, f.type);
         }
@@ -150,10 +150,6 @@ static grebe_status read_metadata(grebe_thrift *t, grebe_pq_file *file, grebe_er
             GREBE_TRY(read_groups(t, f.type, file, err));
         } else if (f.id == 5) {
             GREBE_TRY(read_entries(t, f.type, file, err));
-        } else if (f.id == 6) {
-            grebe_bytes writer = grebe_thrift_binary(t, f.type);
-            writer.size = grebe_min(writer.size, strlen(GREBE_PQ_WRITER));
-            file->ours = grebe_bytes_is(writer, GREBE_PQ_WRITER);
         } else {
             grebe_thrift_skip(t, f.type);
         }
@@ -171,8 +167,12 @@ static grebe_status read_footer(grebe_pq_file *file, grebe_error *err) {
     if (memcmp(trailer + 4, GREBE_PQ_MAGIC, 4) != 0 || grebe_load_u32(trailer) > size - TRAILER_SIZE)
         return grebe_fail(err, GREBE_CORRUPT, "not a Parquet file, or one that was cut short");
     grebe_thrift t;
-    grebe_thrift_init(&t, file->file, size - TRAILER_SIZE - grebe_load_u32(trailer), size - TRAILER_SIZE);
-    grebe_status st = read_metadata(&t, file, err);
+    uint64_t footer = size - TRAILER_SIZE - grebe_load_u32(trailer);
+    grebe_thrift_init(&t, file->file, 0, size - TRAILER_SIZE);
+    grebe_status st = grebe_pq_seal_read(&t, footer, file, err);
+    grebe_thrift_seek(&t, footer);
+    if (st == GREBE_OK) st = read_metadata(&t, file, err);
+    if (st == GREBE_OK) st = grebe_pq_seal_deal(file, err);
     grebe_thrift_free(&t);
     return st;
 }
@@ -206,6 +206,7 @@ void grebe_pq_close(grebe_pq_file *file) {
         free(GREBE_ITEMS(file->entries, entry)[i].short_value);
     }
     grebe_buf_free(&file->entries);
+    grebe_buf_free(&file->checksums);
     for (size_t i = 0; i < file->group_count; i++) free(file->groups[i].chunks);
     free(file->groups);
     grebe_pq_schema_free(&file->schema);

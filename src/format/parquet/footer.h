@@ -6,7 +6,6 @@
 #include "format/parquet/schema.h"
 
 #define GREBE_PQ_MAGIC "PAR1"
-#define GREBE_PQ_WRITER "grebe version " /* How `created_by` starts in our files. */
 
 typedef enum grebe_pq_encoding {
     GREBE_PQ_PLAIN = 0,
@@ -38,6 +37,7 @@ typedef struct grebe_pq_stored {
     /* From the encoding counts, if there are any: the data pages that use the dictionary, and the others. */
     uint32_t indexed_pages, other_pages;
     grebe_pq_encoding other_encoding;
+    const uint32_t *checksums; /* From the seal of a file of our own, else NULL. */
 } grebe_pq_stored;
 
 typedef struct grebe_pq_group {
@@ -52,7 +52,7 @@ typedef struct grebe_pq_file {
     grebe_pq_group *groups;
     size_t group_count;
     uint64_t rows;
-    bool ours;
+    grebe_buf checksums;
     grebe_buf entries; /* Of the key-value metadata. */
 } grebe_pq_file;
 

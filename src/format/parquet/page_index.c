@@ -1,5 +1,7 @@
 #include "format/parquet/page_index.h"
 
+#include "format/parquet/seal.h"
+
 static void read_locations(grebe_thrift *t, int type, const grebe_pq_group *group, const grebe_pq_stored *chunk,
                            grebe_pq_pages *pages) {
     int element = 0;
@@ -20,6 +22,8 @@ static void read_locations(grebe_thrift *t, int type, const grebe_pq_group *grou
                               .rows = (uint32_t)(group->rows - fields[3]),
                               .indexed = i < chunk->indexed_pages,
                               .stored = true};
+        if (chunk->checksums != NULL && grebe_pq_header_place(chunk, i) < grebe_pq_sum_count(chunk))
+            page.header_checksum = chunk->checksums[grebe_pq_header_place(chunk, i)];
         GREBE_PUSH(&pages->list, page);
     }
 }
@@ -46,6 +50,7 @@ static void read_description(grebe_thrift *t, int id, int type, size_t width, gr
 
 static void read_indexes(grebe_thrift *t, const grebe_pq_file *file, size_t group, size_t leaf, grebe_pq_pages *pages) {
     const grebe_pq_stored *chunk = &file->groups[group].chunks[leaf];
+    if (!grebe_pq_seal_holds(chunk, GREBE_PQ_OFFSET_INDEX_SUM, t, chunk->offset_index)) return;
     grebe_thrift_seek(t, chunk->offset_index.offset);
     for (grebe_thrift_field f = {0}; grebe_thrift_next(t, &f);) {
         if (f.id == 1 && pages->list.size == 0)
@@ -54,6 +59,10 @@ static void read_indexes(grebe_thrift *t, const grebe_pq_file *file, size_t grou
             grebe_thrift_skip(t, f.type);
     }
     if (chunk->column_index.size == 0) return;
+    if (!grebe_pq_seal_holds(chunk, GREBE_PQ_COLUMN_INDEX_SUM, t, chunk->column_index)) {
+        pages->list.size = 0;
+        return;
+    }
     grebe_thrift_seek(t, chunk->column_index.offset);
     unsigned seen = 0;
     for (grebe_thrift_field f = {0}; grebe_thrift_next(t, &f);) {

@@ -7,6 +7,7 @@
 typedef struct grebe_pq_page {
     grebe_pq_range bytes; /* Header included. */
     uint32_t rows, nulls;
+    uint32_t header_checksum; /* For the seal. A page that is copied keeps it. */
     size_t lower_at, lower_size, upper_at, upper_size;
     bool described; /* `nulls`, `all_null` and the bounds are known. */
     bool all_null;
@@ -19,8 +20,8 @@ typedef struct grebe_pq_pages {
     grebe_buf bounds;
 } grebe_pq_pages;
 
-/* Replaces the contents of `pages`, which stays empty if the chunk has no offset index. `indexed` is right only for
- * our own files. */
+/* Replaces the contents of `pages`, which stays empty if the chunk has no offset index, or if the seal shows an index
+ * to be damaged. `indexed` is right only for our own files. */
 grebe_status grebe_pq_pages_read(const grebe_pq_file *file, size_t group, size_t leaf, grebe_pq_pages *pages,
                                  grebe_error *err);
 void grebe_pq_pages_free(grebe_pq_pages *pages);

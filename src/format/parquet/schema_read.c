@@ -16,14 +16,12 @@ typedef struct builder {
     grebe_buf leaves; /* Of const element *. */
 } builder;
 
-static uint32_t number(grebe_thrift *t, int type) { return (uint32_t)grebe_thrift_number(t, type, INT32_MAX); }
-
 static void read_logical_details(grebe_thrift *t, int type, element *e) {
     for (grebe_thrift_field f = grebe_thrift_struct(t, type); grebe_thrift_next(t, &f);) {
         if (e->logical == GREBE_PQ_DECIMAL && f.id <= 2) {
-            *(f.id == 1 ? &e->scale : &e->precision) = number(t, f.type);
+            *(f.id == 1 ? &e->scale : &e->precision) = grebe_thrift_u31(t, f.type);
         } else if (e->logical == GREBE_PQ_INTEGER && f.id == 1) {
-            e->bits = number(t, f.type);
+            e->bits = grebe_thrift_u31(t, f.type);
         } else if (e->logical == GREBE_PQ_TIMESTAMP && f.id == 2) {
             for (grebe_thrift_field unit = grebe_thrift_struct(t, f.type); grebe_thrift_next(t, &unit);) {
                 e->scale = 3 * (uint32_t)unit.id;
@@ -71,7 +69,7 @@ static grebe_status read_element(grebe_thrift *t, int type, element *e, grebe_er
     for (grebe_thrift_field f = grebe_thrift_struct(t, type); grebe_thrift_next(t, &f);) {
         switch (f.id) {
         case 1: e->has_type = true, e->type = grebe_thrift_number(t, f.type, GREBE_PQ_FIXED); break;
-        case 2: e->fixed_size = number(t, f.type); break;
+        case 2: e->fixed_size = grebe_thrift_u31(t, f.type); break;
         case 3: e->repetition = (uint32_t)grebe_thrift_number(t, f.type, GREBE_PQ_REPEATED); break;
         case 4: {
             grebe_bytes name = grebe_thrift_binary(t, f.type);
@@ -80,10 +78,10 @@ static grebe_status read_element(grebe_thrift *t, int type, element *e, grebe_er
             if ((e->name = grebe_strndup(name.data, name.size)) == NULL) return grebe_fail_memory(err);
             break;
         }
-        case 5: e->child_count = number(t, f.type); break;
-        case 6: e->old = number(t, f.type); break;
-        case 7: e->scale = number(t, f.type); break;
-        case 8: e->precision = number(t, f.type); break;
+        case 5: e->child_count = grebe_thrift_u31(t, f.type); break;
+        case 6: e->old = grebe_thrift_u31(t, f.type); break;
+        case 7: e->scale = grebe_thrift_u31(t, f.type); break;
+        case 8: e->precision = grebe_thrift_u31(t, f.type); break;
         case 10:
             for (grebe_thrift_field choice = grebe_thrift_struct(t, f.type); grebe_thrift_next(t, &choice);) {
                 e->logical = choice.id > 0 && choice.id <= GREBE_PQ_FLOAT16 ? choice.id : GREBE_PQ_UNANNOTATED;
@@ -248,6 +246,8 @@ grebe_status grebe_pq_schema_read(grebe_thrift *t, int type, grebe_pq_schema *sc
     int element_type = 0;
     size_t count = grebe_thrift_list(t, type, &element_type);
     grebe_status st = grebe_thrift_status(t, "schema", err);
+    /* A list takes three elements for its two fields. */
+    if (st == GREBE_OK) st = grebe_field_check_count(count / 2, err);
     for (size_t i = 0; i < count && st == GREBE_OK; i++) {
         element *e = grebe_buf_extend(&elements, sizeof *e);
         st = e == NULL ? grebe_fail_memory(err) : read_element(t, element_type, e, err);

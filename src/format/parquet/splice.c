@@ -1,6 +1,7 @@
 #include "format/parquet/splice.h"
 
 #include "format/parquet/decoder.h"
+#include "format/parquet/seal.h"
 #include "format/parquet/shred.h"
 
 /* Shedding a few entries is not worth encoding a chunk. */
@@ -29,7 +30,7 @@ bool grebe_pq_splice_is_possible(const grebe_pq_splice *splice, size_t leaf, con
     /* A NaN costs a chunk its bounds, which it can only regain by being encoded afresh. */
     if (chunk->column_index.size == 0 && splice->edit_count > 0) return false;
     /* A chunk of one page is encoded afresh as it grows, so that a few first rows do not decide on its dictionary. */
-    return splice->file->ours && chunk->offset_index.size > 0 && chunk->codec == encoder->settings->codec &&
+    return chunk->checksums != NULL && chunk->offset_index.size > 0 && chunk->codec == encoder->settings->codec &&
            (chunk->other_pages == 0 || chunk->other_encoding == encoder->chunk->encoding) &&
            (uint64_t)chunk->indexed_pages + chunk->other_pages > (splice->will_append ? 1 : 0);
 }
@@ -61,7 +62,7 @@ static grebe_status keep_page(splicer *s, const grebe_pq_page *page, grebe_error
 static grebe_status decode_page(splicer *s, const grebe_pq_page *page, grebe_error *err) {
     grebe_pq_decoder *d = &s->decoder;
     if (page->indexed) GREBE_TRY(load_dictionary(s, err));
-    grebe_pq_decoder_seek(d, page->bytes.offset);
+    grebe_pq_decoder_seek(d, (size_t)(page - grebe_pq_pages_at(&s->stored, 0)), page->bytes.offset);
     GREBE_TRY(grebe_pq_decoder_next(d, err));
     GREBE_TRY(grebe_pq_decoder_decode(d, err));
     if (d->page.rows != page->rows || (d->page.dictionary != NULL) != page->indexed)
@@ -193,7 +194,9 @@ static grebe_status adopt_chunk(splicer *s, grebe_error *err) {
     }
     if (!whole || end < stored->pages.offset || (end > stored->pages.offset) != (stored->indexed_pages > 0))
         return grebe_pq_decoder_wrap(&s->decoder, grebe_fail(err, GREBE_CORRUPT, "the page index is damaged"), err);
-    chunk->dictionary = (grebe_pq_page){.bytes = {stored->pages.offset, end - stored->pages.offset}, .stored = true};
+    chunk->dictionary = (grebe_pq_page){.bytes = {stored->pages.offset, end - stored->pages.offset},
+                                        .header_checksum = stored->checksums[GREBE_PQ_FIRST_HEADER_SUM],
+                                        .stored = true};
     chunk->source = s->splice->file->file;
     chunk->raw_size = stored->raw_size;
     chunk->slots = stored->slots;
@@ -223,16 +226,18 @@ static grebe_status splice_pages(splicer *s, grebe_error *err) {
 }
 
 grebe_status grebe_pq_splice_leaf(const grebe_pq_splice *splice, size_t leaf, const grebe_field *field,
-                                  grebe_pq_encoder *encoder, bool *bloated, grebe_error *err) {
+                                  grebe_pq_encoder *encoder, bool *afresh, grebe_error *err) {
     splicer s = {.splice = splice, .encoder = encoder, .field = field};
     grebe_pq_decoder_start(&s.decoder, splice->file, splice->group, leaf);
     grebe_status st = grebe_pq_pages_read(splice->file, splice->group, leaf, &s.stored, err);
-    if (st == GREBE_OK) st = splice_pages(&s, err);
+    bool has_index = grebe_pq_pages_count(&s.stored) > 0;
+    if (st == GREBE_OK && has_index) st = splice_pages(&s, err);
     /* Doing this whenever the entries pass a power of two spreads its cost over as many new ones. */
     const grebe_pq_values *entries = &encoder->dictionary.entries;
     size_t before = grebe_max(encoder->stored_entries, FEW_ENTRIES - 1);
-    *bloated = entries->count > before && __builtin_clzll(entries->count) < __builtin_clzll(before);
-    *bloated |= entries->count > encoder->stored_entries && entries->data.size / 2 > encoder->settings->dictionary_size;
+    *afresh = !has_index;
+    *afresh |= entries->count > before && __builtin_clzll(entries->count) < __builtin_clzll(before);
+    *afresh |= entries->count > encoder->stored_entries && entries->data.size / 2 > encoder->settings->dictionary_size;
     grebe_pq_decoder_free(&s.decoder);
     grebe_pq_pages_free(&s.stored);
     grebe_pq_values_free(&s.replacements);

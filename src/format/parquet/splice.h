@@ -31,9 +31,9 @@ typedef struct grebe_pq_splice {
 bool grebe_pq_splice_is_possible(const grebe_pq_splice *splice, size_t leaf, const grebe_pq_encoder *encoder);
 
 /* Gives the edited rows of a leaf of the column `field` to an encoder that has none yet. Its chunk then needs the file
- * to stay open. `bloated` is set if the dictionary has grown so much that the chunk should be encoded afresh, to shed
- * the entries out of use. */
+ * to stay open. `afresh` is set if the chunk should be encoded afresh instead: its page index is damaged, or its
+ * dictionary has grown so much that the entries out of use are worth shedding. */
 grebe_status grebe_pq_splice_leaf(const grebe_pq_splice *splice, size_t leaf, const grebe_field *field,
-                                  grebe_pq_encoder *encoder, bool *bloated, grebe_error *err);
+                                  grebe_pq_encoder *encoder, bool *afresh, grebe_error *err);
 
 #endif

@@ -54,6 +54,11 @@ size_t grebe_thrift_list(grebe_thrift *t, int type, int *element_type);
 int64_t grebe_thrift_integer(grebe_thrift *t, int type);
 /* An integer of any width from 0 to `most`. */
 uint64_t grebe_thrift_number(grebe_thrift *t, int type, uint64_t most);
+/* An i32 and an i64 that may not be negative. */
+static inline uint32_t grebe_thrift_u31(grebe_thrift *t, int type) {
+    return (uint32_t)grebe_thrift_number(t, type, INT32_MAX);
+}
+static inline uint64_t grebe_thrift_u63(grebe_thrift *t, int type) { return grebe_thrift_number(t, type, INT64_MAX); }
 /* The length of a binary, whose bytes the caller then takes or seeks past. */
 uint64_t grebe_thrift_length(grebe_thrift *t, int type);
 grebe_bytes grebe_thrift_binary(grebe_thrift *t, int type);
