@@ -65,17 +65,23 @@ grebe_status grebe_index_confirm(grebe_index *index, const grebe_candidates *fil
 }
 
 typedef struct correction {
+    grebe_job *job;
     const grebe_slice *const *slices;
     grebe_key_table keys;
     grebe_buf *hits; /* For each slice. */
 } correction;
 
-/* Lists the final entries whose keys are in question. */
-static void find_entries(const correction *c, const grebe_replay *replay, grebe_buf *found) {
+typedef struct slice_correction {
+    const grebe_key_table *keys;
+    grebe_buf *hits;
+} slice_correction;
+
+/* Lists the final entries, each below the row of its key. */
+static void find_entries(const grebe_key_table *keys, const grebe_replay *replay, grebe_buf *found) {
     for (uint32_t i = 0; i < grebe_replay_count(replay); i++) {
         if (!grebe_replay_entry(replay, i)->is_final) continue;
-        uint64_t pair = (uint64_t)grebe_key_table_find(&c->keys, grebe_column_bytes_at(&replay->keys, i)) << 32 | i;
-        if (pair >> 32 != GREBE_NO_KEY) GREBE_PUSH(found, pair);
+        uint64_t pair = (uint64_t)grebe_key_table_find(keys, grebe_column_bytes_at(&replay->keys, i)) << 32 | i;
+        GREBE_PUSH(found, pair);
     }
 }
 
@@ -115,23 +121,29 @@ static grebe_status correct_hits(grebe_replay *replay, const grebe_buf *found, g
     return grebe_buf_status(hits, err);
 }
 
+static grebe_status correct_share(void *context, grebe_replay *replay, grebe_error *err) {
+    const slice_correction *c = context;
+    grebe_buf found = {0};
+    grebe_buf matches = {0};
+    find_entries(c->keys, replay, &found);
+    grebe_buf_sort(&found, sizeof(uint64_t), grebe_order_u64);
+    grebe_status st = grebe_buf_status(&found, err);
+    if (st == GREBE_OK) st = correct_hits(replay, &found, &matches, c->hits, err);
+    grebe_buf_free(&matches);
+    grebe_buf_free(&found);
+    return st;
+}
+
 static grebe_status correct_slice(void *context, size_t i, grebe_error *err) {
     const correction *c = context;
     const grebe_slice *slice = c->slices[i];
     if (slice == NULL || slice->log_count == 0) return grebe_buf_status(&c->hits[i], err);
     grebe_layers layers;
-    grebe_replay replay = {0};
-    grebe_buf found = {0};
-    grebe_buf matches = {0};
+    GREBE_TRY(grebe_buf_status(&c->hits[i], err));
     grebe_status st = grebe_layers_open(slice, GREBE_WITH_ALL, &layers, err);
-    if (st == GREBE_OK) st = grebe_replay_logs(&replay, &layers, &slice->partition->snapshot->schema.columns, err);
-    if (st == GREBE_OK) find_entries(c, &replay, &found);
-    grebe_buf_sort(&found, sizeof(uint64_t), grebe_order_u64);
-    if (st == GREBE_OK) st = grebe_buf_status(&found, err);
-    if (st == GREBE_OK) st = correct_hits(&replay, &found, &matches, &c->hits[i], err);
-    grebe_buf_free(&matches);
-    grebe_buf_free(&found);
-    grebe_replay_free(&replay);
+    if (st == GREBE_OK)
+        st = grebe_replay_logs(&layers, &slice->partition->snapshot->schema.columns, &c->keys, c->job, correct_share,
+                               &(slice_correction){&c->keys, &c->hits[i]}, err);
     grebe_layers_close(&layers);
     return st;
 }
@@ -141,7 +153,7 @@ grebe_status grebe_index_apply_logs(grebe_index *index, const grebe_slice *const
     bool any = false;
     for (size_t i = 0; i < count; i++) any |= slices[i] != NULL && slices[i]->log_count > 0;
     if (!any) return GREBE_OK;
-    correction c = {.slices = slices, .hits = grebe_calloc(count, sizeof *c.hits)};
+    correction c = {.job = index->job, .slices = slices, .hits = grebe_calloc(count, sizeof *c.hits)};
     if (c.hits == NULL) return grebe_fail_memory(err);
     const grebe_hit *all = GREBE_ITEMS(*hits, const grebe_hit);
     for (size_t i = 0, next = 0; i < count; i++)

@@ -5,6 +5,8 @@
 #include "table/log_deletes.h"
 
 #define ROWS_A_READ 4096
+#define ENTRY_OVERHEAD 72 /* What the hash tables and lists that are made of a share take for each entry. */
+#define PLACES 65536      /* Each key has one, by its hash. A share is a range of them. */
 
 /* Some columns of a slice, batch by batch. */
 typedef struct source {
@@ -44,36 +46,124 @@ static grebe_status append_keys(const grebe_replay *r, const grebe_column *read,
     return grebe_column_status(keys, err);
 }
 
-static grebe_status load_rows(grebe_replay *r, const grebe_layer *layer, source *s, grebe_error *err) {
-    for (uint64_t first = layer->first, end = first + layer->rows; first < end; first += GREBE_BATCH_ROWS) {
-        size_t count = grebe_min(GREBE_BATCH_ROWS, end - first);
-        GREBE_TRY(read_source(s, NULL, first, count, err));
-        GREBE_TRY(append_keys(r, &s->batch.children[KEY], &r->keys, err));
-        grebe_ordering_append(&r->ordering, &s->batch.children[ORDERING], NULL, count, &r->values);
-        const grebe_column *flags = &s->batch.children[DELETED];
+/* Reads the logs once for each share. */
+typedef struct loader {
+    grebe_replay *replay;
+    const grebe_key_table *only;
+    grebe_job *job;
+    size_t first_place, places;
+    bool is_full;         /* The share is too large, and was given up. */
+    uint64_t weight_read; /* Of the layers that were read, whether wholly or partly. */
+    source source;
+    grebe_column keys, values; /* Of one batch, */
+    grebe_buf picks;           /* and its rows that are in the share. */
+} loader;
+
+static size_t share_memory(const grebe_replay *r) {
+    return grebe_column_bytes(&r->keys) + grebe_column_bytes(&r->values) + r->keys.length * ENTRY_OVERHEAD;
+}
+
+static bool is_in_share(const loader *l, grebe_bytes key) {
+    if (l->places == PLACES && l->only == NULL) return true;
+    uint64_t hash = grebe_hash(key);
+    /* Not the bits by which a write cuts its own shares, or `only` would have keys in few places. */
+    return (size_t)(hash >> 24) % PLACES - l->first_place < l->places &&
+           (l->only == NULL || *grebe_key_table_slot(l->only, key, hash) != 0);
+}
+
+/* Adds the keys of the batch that are in the share, and leaves their rows in `picks`. */
+static grebe_status pick_keys(loader *l, size_t *count, grebe_error *err) {
+    uint32_t *picks = grebe_buf_reset(&l->picks, l->keys.length * sizeof *picks);
+    if (picks == NULL) return grebe_fail_memory(err);
+    *count = 0;
+    for (uint32_t row = 0; row < l->keys.length; row++)
+        if (is_in_share(l, grebe_column_bytes_at(&l->keys, row))) picks[(*count)++] = row;
+    grebe_column_append_rows(&l->replay->keys, &l->keys, picks, *count);
+    grebe_column_clear(&l->keys);
+    l->is_full = l->places > 1 && share_memory(l->replay) > grebe_job_thread_memory(l->job) / 3;
+    GREBE_TRY(grebe_column_status(&l->replay->keys, err));
+    return grebe_job_advance(l->job, 0, err);
+}
+
+static grebe_status load_rows(loader *l, const grebe_layer *layer, grebe_error *err) {
+    grebe_replay *r = l->replay;
+    const grebe_column *read = l->source.batch.children;
+    for (uint64_t done = 0, step = 0; done < layer->rows && !l->is_full; done += step) {
+        size_t count = 0;
+        step = grebe_min(ROWS_A_READ, layer->rows - done);
+        GREBE_TRY(read_source(&l->source, NULL, layer->first + done, step, err));
+        GREBE_TRY(append_keys(r, &read[KEY], &l->keys, err));
+        GREBE_TRY(pick_keys(l, &count, err));
+        const uint32_t *picks = GREBE_ITEMS(l->picks, const uint32_t);
+        grebe_ordering_append(&r->ordering, &read[ORDERING], picks, count, &r->values);
         grebe_entry *entries = grebe_buf_extend(&r->entries, count * sizeof *entries);
         if (entries == NULL) return grebe_fail_memory(err);
         for (size_t i = 0; i < count; i++) {
-            bool deletes = !grebe_column_is_null(flags, i) && grebe_column_bool_at(flags, i);
-            entries[i] = (grebe_entry){.position = deletes ? GREBE_NO_POSITION : (uint32_t)(first + i)};
+            bool deletes =
+                !grebe_column_is_null(&read[DELETED], picks[i]) && grebe_column_bool_at(&read[DELETED], picks[i]);
+            entries[i] =
+                (grebe_entry){.position = deletes ? GREBE_NO_POSITION : (uint32_t)(layer->first + done + picks[i])};
         }
+        l->weight_read += step;
     }
     return grebe_column_status(&r->values, err);
 }
 
-static grebe_status load_deletes(grebe_replay *r, const grebe_layer *layer, grebe_error *err) {
+static grebe_status read_deletes(const grebe_layer *layer, grebe_column *keys, grebe_column *values, grebe_error *err) {
     grebe_file *file = NULL;
     grebe_buf content = {0};
     GREBE_TRY(grebe_layer_open(layer, &file, err));
     grebe_status st = grebe_file_read_range(file, 0, layer->block.size, &content, err);
-    if (st == GREBE_OK) st = grebe_deletes_decode(grebe_buf_bytes(&content), &r->keys, &r->values, err);
-    for (size_t i = grebe_replay_count(r); st == GREBE_OK && i < r->keys.length; i++) {
-        grebe_entry entry = {.position = GREBE_NO_POSITION, .is_decided = layer->is_decided};
-        GREBE_PUSH(&r->entries, entry);
-    }
+    if (st == GREBE_OK && !grebe_block_holds(&layer->block, grebe_buf_bytes(&content)))
+        st = grebe_fail(err, GREBE_CORRUPT, "its deletes are damaged: the checksum is wrong");
+    if (st == GREBE_OK) st = grebe_deletes_decode(grebe_buf_bytes(&content), keys, values, err);
     grebe_buf_free(&content);
     grebe_file_close(file);
-    return st == GREBE_OK ? grebe_buf_status(&r->entries, err) : grebe_wrap(err, st, "%s", layer->path);
+    return grebe_wrap(err, st, "%s", layer->path);
+}
+
+/* About how many entries a layer has. */
+static uint64_t weight_of(const grebe_layer *layer) {
+    enum { BYTES_A_DELETE = 32 };
+    return layer->block.type == GREBE_BLOCK_DELETES ? layer->block.size / BYTES_A_DELETE + 1 : layer->rows;
+}
+
+static grebe_status load_deletes(loader *l, const grebe_layer *layer, grebe_error *err) {
+    grebe_replay *r = l->replay;
+    size_t count = 0;
+    grebe_column_clear(&l->values);
+    GREBE_TRY(read_deletes(layer, &l->keys, &l->values, err));
+    GREBE_TRY(pick_keys(l, &count, err));
+    grebe_column_append_rows(&r->values, &l->values, GREBE_ITEMS(l->picks, const uint32_t), count);
+    grebe_entry entry = {.position = GREBE_NO_POSITION, .is_decided = layer->is_decided};
+    for (size_t i = 0; i < count; i++) GREBE_PUSH(&r->entries, entry);
+    l->weight_read += weight_of(layer);
+    GREBE_TRY(grebe_buf_status(&r->entries, err));
+    return grebe_column_status(&r->values, err);
+}
+
+static grebe_status load_share(loader *l, grebe_error *err) {
+    grebe_replay *r = l->replay;
+    r->entries.size = l->weight_read = 0;
+    l->is_full = false;
+    grebe_column_clear(&r->keys);
+    grebe_column_clear(&r->values);
+    l->source = (source){0};
+    grebe_status st = open_source(r, KEY, ORDERING + r->ordering.count, &l->source, err);
+    for (size_t i = 0; i < grebe_layers_count(r->layers) && st == GREBE_OK && !l->is_full; i++) {
+        const grebe_layer *layer = grebe_layer_at(r->layers, i);
+        st = layer->block.type == GREBE_BLOCK_DELETES ? load_deletes(l, layer, err) : load_rows(l, layer, err);
+    }
+    close_source(&l->source);
+    return st;
+}
+
+/* By how far the share that filled up had got, with a margin. */
+static void narrow_share(loader *l) {
+    uint64_t weight = 0;
+    for (size_t i = 0; i < grebe_layers_count(l->replay->layers); i++)
+        weight += weight_of(grebe_layer_at(l->replay->layers, i));
+    l->places = grebe_max(l->places * l->weight_read / grebe_max(weight, 1) * 7 / 8, 1);
 }
 
 static bool is_unordered_delete(const grebe_replay *r, size_t i) {
@@ -120,26 +210,37 @@ static grebe_status prepare(grebe_replay *r, const grebe_field *columns, grebe_e
     return grebe_column_init(&r->values, &r->ordering.values, err);
 }
 
-grebe_status grebe_replay_logs(grebe_replay *r, const grebe_layers *layers, const grebe_field *columns,
-                               grebe_error *err) {
-    *r = (grebe_replay){.layers = layers, .keys.field = &grebe_meta_fields[GREBE_META_KEY]};
-    if (grebe_layers_count(layers) == 0) return GREBE_OK;
-    GREBE_TRY(prepare(r, columns, err));
-    source s = {0};
-    grebe_status st = open_source(r, KEY, ORDERING + r->ordering.count, &s, err);
-    for (size_t i = 0; i < grebe_layers_count(layers) && st == GREBE_OK; i++) {
-        const grebe_layer *layer = grebe_layer_at(layers, i);
-        st = layer->block.type == GREBE_BLOCK_DELETES ? load_deletes(r, layer, err) : load_rows(r, layer, &s, err);
+static grebe_status take_shares(loader *l, grebe_replay_fn take, void *context, grebe_error *err) {
+    GREBE_TRY(grebe_column_init(&l->values, &l->replay->ordering.values, err));
+    while (l->first_place < PLACES) {
+        GREBE_TRY(load_share(l, err));
+        if (l->is_full) {
+            narrow_share(l);
+            continue;
+        }
+        l->first_place += l->places;
+        if (grebe_replay_count(l->replay) == 0) continue;
+        GREBE_TRY(find_final_entries(l->replay, err));
+        GREBE_TRY(take(context, l->replay, err));
     }
-    close_source(&s);
-    return st == GREBE_OK ? find_final_entries(r, err) : st;
+    return GREBE_OK;
 }
 
-void grebe_replay_free(grebe_replay *r) {
-    grebe_buf_free(&r->entries);
-    grebe_column_free(&r->keys);
-    grebe_column_free(&r->values);
-    grebe_keys_free(&r->spelling);
+grebe_status grebe_replay_logs(const grebe_layers *layers, const grebe_field *columns, const grebe_key_table *only,
+                               grebe_job *job, grebe_replay_fn take, void *context, grebe_error *err) {
+    if (grebe_layers_count(layers) == 0) return GREBE_OK;
+    grebe_replay r = {.layers = layers, .keys.field = &grebe_meta_fields[GREBE_META_KEY]};
+    loader l = {.replay = &r, .only = only, .job = job, .places = PLACES, .keys.field = r.keys.field};
+    grebe_status st = prepare(&r, columns, err);
+    if (st == GREBE_OK) st = take_shares(&l, take, context, err);
+    grebe_column_free(&l.keys);
+    grebe_column_free(&l.values);
+    grebe_buf_free(&l.picks);
+    grebe_buf_free(&r.entries);
+    grebe_column_free(&r.keys);
+    grebe_column_free(&r.values);
+    grebe_keys_free(&r.spelling);
+    return st;
 }
 
 static bool needs_comparing(const grebe_replay *r, size_t entry) {
@@ -224,26 +325,33 @@ grebe_status grebe_replay_match(grebe_replay *r, grebe_job *job, grebe_buf *matc
     return st == GREBE_OK ? grebe_replay_judge(r, matches, err) : st;
 }
 
+typedef struct marking {
+    grebe_job *job;
+    uint8_t *dead;
+} marking;
+
+static grebe_status mark_share(void *context, grebe_replay *r, grebe_error *err) {
+    const marking *m = context;
+    grebe_buf matches = {0};
+    grebe_status st = grebe_replay_match(r, m->job, &matches, err);
+    for (size_t i = 0; st == GREBE_OK && i < GREBE_LENGTH(matches, grebe_hit); i++)
+        grebe_bit_set(m->dead, GREBE_ITEMS(matches, grebe_hit)[i].row);
+    for (size_t i = 0; st == GREBE_OK && i < grebe_replay_count(r); i++) {
+        const grebe_entry *entry = grebe_replay_entry(r, i);
+        if (grebe_entry_is_live(entry)) m->dead[entry->position / 8] &= (uint8_t) ~(1U << (entry->position % 8));
+    }
+    grebe_buf_free(&matches);
+    return st;
+}
+
 grebe_status grebe_replay_find_dead(const grebe_layers *l, grebe_job *job, grebe_buf *dead, grebe_error *err) {
     dead->size = 0;
     if (grebe_layers_count(l) == 0) return GREBE_OK;
-    grebe_replay r;
-    grebe_buf matches = {0};
-    grebe_status st = grebe_replay_logs(&r, l, &l->slice->partition->snapshot->schema.columns, err);
-    if (st == GREBE_OK) st = grebe_replay_match(&r, job, &matches, err);
     grebe_buf_fill(dead, 0, l->rows / 8 + 1);
-    if (st == GREBE_OK && (st = grebe_buf_status(dead, err)) == GREBE_OK) {
-        for (size_t i = 0; i < GREBE_LENGTH(matches, grebe_hit); i++)
-            grebe_bit_set(dead->data, GREBE_ITEMS(matches, grebe_hit)[i].row);
-        for (uint64_t position = l->base_rows; position < l->rows; position++) grebe_bit_set(dead->data, position);
-        for (size_t i = 0; i < grebe_replay_count(&r); i++) {
-            const grebe_entry *entry = grebe_replay_entry(&r, i);
-            if (grebe_entry_is_live(entry)) dead->data[entry->position / 8] &= (uint8_t) ~(1U << (entry->position % 8));
-        }
-    }
-    grebe_buf_free(&matches);
-    grebe_replay_free(&r);
-    return st;
+    GREBE_TRY(grebe_buf_status(dead, err));
+    for (uint64_t position = l->base_rows; position < l->rows; position++) grebe_bit_set(dead->data, position);
+    return grebe_replay_logs(l, &l->slice->partition->snapshot->schema.columns, NULL, job, mark_share,
+                             &(marking){job, dead->data}, err);
 }
 
 size_t grebe_live_positions(const grebe_buf *dead, uint64_t first, size_t count, uint32_t *positions) {

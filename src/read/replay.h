@@ -1,5 +1,6 @@
 /* Works out which rows of a slice are live, as Hudi does: for each key the logs' last word is found first, and then
- * held against the base file's row. Only the logs' keys and ordering values are in memory. */
+ * held against the base file's row. Only the logs' keys and ordering values are in memory, and if they
+ * outgrow the budget, only a share of them at a time. */
 #ifndef GREBE_READ_REPLAY_H
 #define GREBE_READ_REPLAY_H
 
@@ -18,7 +19,7 @@ typedef struct grebe_entry {
     bool is_matched;   /* It takes the place of a base row. */
 } grebe_entry;
 
-/* Must not be moved. */
+/* The entries of a share of the keys, in the order of the logs. */
 typedef struct grebe_replay {
     const grebe_layers *layers;
     grebe_ordering ordering;
@@ -27,11 +28,11 @@ typedef struct grebe_replay {
     grebe_keys spelling;       /* For a table without meta fields. */
 } grebe_replay;
 
-/* Finds the final entries. Borrows `layers` and `columns`, the table's. After a failure `replay` still needs freeing.
- */
-grebe_status grebe_replay_logs(grebe_replay *replay, const grebe_layers *layers, const grebe_field *columns,
-                               grebe_error *err);
-void grebe_replay_free(grebe_replay *replay);
+typedef grebe_status (*grebe_replay_fn)(void *context, grebe_replay *share, grebe_error *err);
+/* Gives `take` each share that has entries, with the final ones found. `columns` are the table's. Unless `only` is
+ * NULL, keys that it lacks are left out. */
+grebe_status grebe_replay_logs(const grebe_layers *layers, const grebe_field *columns, const grebe_key_table *only,
+                               grebe_job *job, grebe_replay_fn take, void *context, grebe_error *err);
 
 /* `matches` holds hits in the base file, in order of row, whose keys are final entries. Drops those whose base row
  * wins, and marks the entries. */

@@ -10,9 +10,9 @@ typedef struct folder {
     const grebe_work *work;
     grebe_fold *fold;
     grebe_layers layers;
-    grebe_replay replay;
+    grebe_replay *replay; /* The share at hand. */
     grebe_buf matches;
-    uint32_t *homes; /* For each entry: the base row that it replaces, plus one. */
+    grebe_buf homes; /* uint32, for each entry: the base row that it replaces, plus one. */
     grebe_router router;
     grebe_layer_scan *scan;
     grebe_column batch;    /* In the layout of a data file. */
@@ -73,12 +73,12 @@ static grebe_status route_batch(folder *f, grebe_error *err) {
 }
 
 static grebe_status route_live_rows(folder *f, grebe_error *err) {
-    for (size_t i = 0, count = grebe_replay_count(&f->replay), most = 0; i < count; i++) {
-        const grebe_entry *entry = grebe_replay_entry(&f->replay, i);
+    for (size_t i = 0, count = grebe_replay_count(f->replay), most = 0; i < count; i++) {
+        const grebe_entry *entry = grebe_replay_entry(f->replay, i);
         if (grebe_entry_is_live(entry)) {
             if (f->wanted.size == 0) most = grebe_layers_batch_rows(&f->layers, entry->position);
             grebe_buf_u32(&f->wanted, entry->position);
-            grebe_buf_u32(&f->positions, f->homes[i] - 1);
+            grebe_buf_u32(&f->positions, GREBE_ITEMS(f->homes, uint32_t)[i] - 1);
             GREBE_TRY(grebe_buf_status(&f->wanted, err));
         }
         if (f->wanted.size == 0 || (i + 1 < count && GREBE_LENGTH(f->wanted, uint32_t) < most)) continue;
@@ -95,14 +95,35 @@ static grebe_status route_deletes(folder *f, grebe_error *err) {
     size_t key = file_column(f->work, f->work->key_column);
     for (size_t i = 0; i < GREBE_LENGTH(f->matches, grebe_hit); i++) {
         const grebe_hit *match = &GREBE_ITEMS(f->matches, const grebe_hit)[i];
-        if (f->homes[match->key] == match->row + 1) continue;
+        if (GREBE_ITEMS(f->homes, uint32_t)[match->key] == match->row + 1) continue;
         for (size_t column = 0; column < f->batch.field->child_count; column++)
             if (column != key) grebe_column_append_nulls(&f->batch.children[column], 1);
-        grebe_column_append_range(&f->batch.children[key], &f->replay.keys, match->key, 1);
+        grebe_column_append_range(&f->batch.children[key], &f->replay->keys, match->key, 1);
         grebe_buf_u32(&f->positions, match->row | GREBE_POSITION_DELETES);
         if (GREBE_LENGTH(f->positions, uint32_t) == GREBE_BATCH_ROWS / 8) GREBE_TRY(route_batch(f, err));
     }
     return route_batch(f, err);
+}
+
+static grebe_status route_share(void *context, grebe_replay *share, grebe_error *err) {
+    folder *f = context;
+    const grebe_work *w = f->work;
+    f->replay = share;
+    f->matches.size = f->homes.size = 0;
+    GREBE_TRY(grebe_replay_match(share, w->job, &f->matches, err));
+    grebe_buf_fill(&f->homes, 0, grebe_replay_count(share) * sizeof(uint32_t));
+    GREBE_TRY(grebe_buf_status(&f->homes, err));
+    for (size_t i = 0; i < GREBE_LENGTH(f->matches, grebe_hit); i++) {
+        const grebe_hit *match = &GREBE_ITEMS(f->matches, const grebe_hit)[i];
+        if (grebe_entry_is_live(grebe_replay_entry(share, match->key)))
+            GREBE_ITEMS(f->homes, uint32_t)[match->key] = match->row + 1;
+    }
+    grebe_layer_scan_close(f->scan);
+    f->scan = NULL;
+    GREBE_TRY(grebe_layer_scan_open(&f->layers, w->layout.root.children, w->layout.root.child_count, w->job->pool,
+                                    &f->scan, err));
+    GREBE_TRY(route_live_rows(f, err));
+    return route_deletes(f, err);
 }
 
 static grebe_status run(folder *f, const char *own_log, grebe_error *err) {
@@ -110,24 +131,13 @@ static grebe_status run(folder *f, const char *own_log, grebe_error *err) {
     grebe_fold *fold = f->fold;
     GREBE_TRY(grebe_layers_open(fold->plan.slice, GREBE_WITH_ALL, &f->layers, err));
     if (own_log != NULL) GREBE_TRY(grebe_layers_add(&f->layers, own_log, err));
-    GREBE_TRY(grebe_replay_logs(&f->replay, &f->layers, &w->schema.columns, err));
-    GREBE_TRY(grebe_replay_match(&f->replay, w->job, &f->matches, err));
-    f->homes = grebe_calloc(grebe_replay_count(&f->replay), sizeof *f->homes);
-    f->columns = grebe_calloc(w->staged.child_count, sizeof *f->columns);
-    if (f->homes == NULL || f->columns == NULL) return grebe_fail_memory(err);
-    for (size_t i = 0; i < GREBE_LENGTH(f->matches, grebe_hit); i++) {
-        const grebe_hit *match = &GREBE_ITEMS(f->matches, const grebe_hit)[i];
-        if (grebe_entry_is_live(grebe_replay_entry(&f->replay, match->key))) f->homes[match->key] = match->row + 1;
-    }
+    if ((f->columns = grebe_calloc(w->staged.child_count, sizeof *f->columns)) == NULL) return grebe_fail_memory(err);
     GREBE_TRY(grebe_spool_new(w->staged.child_count, grebe_job_thread_memory(w->job) / 4,
                               grebe_config_path(w->snapshot->base, GREBE_OWN_FOLDER).text, &fold->spool, err));
     f->router = grebe_work_router(w);
     f->router.spool = fold->spool;
     GREBE_TRY(grebe_column_init(&f->batch, &w->layout.root, err));
-    GREBE_TRY(grebe_layer_scan_open(&f->layers, w->layout.root.children, w->layout.root.child_count, w->job->pool,
-                                    &f->scan, err));
-    GREBE_TRY(route_live_rows(f, err));
-    GREBE_TRY(route_deletes(f, err));
+    GREBE_TRY(grebe_replay_logs(&f->layers, &w->schema.columns, NULL, w->job, route_share, f, err));
     GREBE_TRY(grebe_router_flush(&f->router, err));
     if (fold->target != NULL) fold->target->deletes = fold->plan.deletes;
     fold->plan.target = fold->target;
@@ -157,8 +167,7 @@ grebe_status grebe_fold_logs(const grebe_work *w, const grebe_file_plan *plan, c
     grebe_buf_free(&f.wanted);
     grebe_buf_free(&f.scratch);
     free(f.columns);
-    free(f.homes);
-    grebe_replay_free(&f.replay);
+    grebe_buf_free(&f.homes);
     grebe_layers_close(&f.layers);
     return st;
 }

@@ -1,11 +1,13 @@
 /* Decides what becomes of each staged row. Afterwards the rows that are not settled are the inserts. */
 #include "column/rows.h"
 #include "write/shadows.h"
+#include "write/shuffle.h"
 
 typedef struct task {
     const grebe_bin *scope;
     const grebe_part *part; /* NULL if the scope is the whole batch. */
     size_t share, shares;
+    const grebe_shuffle *shuffle; /* NULL if the task picks its share out of the scope. */
 } task;
 
 typedef struct tasks {
@@ -134,7 +136,12 @@ static grebe_status deal_changes(grebe_resolver *r, grebe_error *err) {
 
 static grebe_status resolve(grebe_resolver *r, const task *t, grebe_buf *slices, grebe_error *err) {
     grebe_work *w = r->work;
-    GREBE_TRY(grebe_winners_find(w, r->scope, t->share, t->shares, &r->winners, err));
+    size_t shares = t->shuffle != NULL ? 1 : t->shares;
+    GREBE_TRY(grebe_winners_find(w, r->scope, t->share % shares, shares, &r->winners, err));
+    if (t->shuffle != NULL) {
+        if ((r->parts = grebe_calloc(r->winners.keys.length, sizeof *r->parts)) == NULL) return grebe_fail_memory(err);
+        GREBE_TRY(grebe_shuffle_find_parts(w, t->shuffle, t->share, &r->winners.rows, r->parts, err));
+    }
     for (size_t i = 0; t->part != NULL && i < t->part->slice_count; i++) {
         const grebe_slice *slice = &t->part->slices[i];
         GREBE_PUSH(slices, slice);
@@ -153,13 +160,16 @@ static grebe_status resolve(grebe_resolver *r, const task *t, grebe_buf *slices,
     settle(r);
     grebe_winners_free(&r->winners);
     if (r->hits.size > 0) GREBE_TRY(deal_changes(r, err));
-    return grebe_job_advance(w->job, r->scope->rows / t->shares, err);
+    if (t->shuffle != NULL) GREBE_TRY(grebe_shuffle_end_share(w, t->shuffle, t->share, err));
+    return grebe_job_advance(w->job, r->scope->rows / shares, err);
 }
 
 static grebe_status run_task(void *context, size_t i, grebe_error *err) {
     const tasks *all = context;
     const task *t = &GREBE_ITEMS(all->list, const task)[i];
-    grebe_resolver r = {.work = all->work, .scope = t->scope, .share = t->share};
+    grebe_resolver r = {
+        .work = all->work, .scope = t->shuffle != NULL ? &t->shuffle->bins[t->share] : t->scope, .share = t->share};
+    if (r.scope->rows == 0) return GREBE_OK;
     grebe_buf slices = {0};
     grebe_status st = resolve(&r, t, &slices, err);
     grebe_winners_free(&r.winners);
@@ -167,6 +177,7 @@ static grebe_status run_task(void *context, size_t i, grebe_error *err) {
     grebe_buf_free(&r.hits);
     grebe_buf_free(&r.starts);
     free(r.changes);
+    free(r.parts);
     free(r.fates);
     return st;
 }
@@ -181,29 +192,50 @@ static grebe_status add_completed_rows(grebe_work *w, grebe_error *err) {
     return GREBE_OK;
 }
 
-static void add_tasks(tasks *all, const grebe_bin *scope, const grebe_part *part) {
-    for (task t = {scope, part, 0, grebe_winners_shares(all->work, scope)}; t.share < t.shares; t.share++)
-        GREBE_PUSH(&all->list, t);
+static grebe_status run_tasks(tasks *all, grebe_error *err) {
+    GREBE_TRY(grebe_buf_status(&all->list, err));
+    return grebe_pool_run(all->work->job->pool, GREBE_LENGTH(all->list, task), run_task, all, err);
+}
+
+static void list_shares(tasks *all, task t) {
+    for (; t.share < t.shares; t.share++) GREBE_PUSH(&all->list, t);
+}
+
+/* A scope that is worth a shuffle has work for every thread. It is done at once, so that copies of only one exist. */
+static grebe_status add_tasks(tasks *all, const grebe_bin *scope, const grebe_part *part, grebe_error *err) {
+    task t = {.scope = scope, .part = part, .shares = grebe_winners_shares(all->work, scope)};
+    if (!grebe_shuffle_pays(scope, t.shares)) {
+        list_shares(all, t);
+        return GREBE_OK;
+    }
+    grebe_shuffle shuffle;
+    tasks own = {.work = all->work};
+    t.shuffle = &shuffle;
+    list_shares(&own, t);
+    grebe_status st = grebe_shuffle_run(all->work, scope, t.shares, &shuffle, err);
+    if (st == GREBE_OK) st = run_tasks(&own, err);
+    grebe_shuffle_free(&shuffle);
+    grebe_buf_free(&own.list);
+    return st;
 }
 
 grebe_status grebe_work_resolve(grebe_work *w, grebe_error *err) {
     GREBE_TRY(grebe_shadows_prepare(w, err));
     tasks all = {.work = w};
     grebe_bin everything = {0};
-    for (size_t i = 0; i < grebe_map_count(&w->parts); i++) {
+    grebe_status st = grebe_job_begin(w->job, "finding keys", w->rows_in, err);
+    for (size_t i = 0; st == GREBE_OK && i < grebe_map_count(&w->parts); i++) {
         const grebe_part *part = grebe_map_at(&w->parts, i);
         if (w->index.global) {
             grebe_buf_bytes_append(&everything.pieces, grebe_buf_bytes(&part->rows.pieces));
             everything.rows += part->rows.rows;
         } else {
-            add_tasks(&all, &part->rows, part);
+            st = add_tasks(&all, &part->rows, part, err);
         }
     }
-    grebe_status st = grebe_buf_status(&everything.pieces, err);
-    if (st == GREBE_OK) add_tasks(&all, &everything, NULL);
-    if (st == GREBE_OK) st = grebe_buf_status(&all.list, err);
-    if (st == GREBE_OK) st = grebe_job_begin(w->job, "finding keys", w->rows_in, err);
-    if (st == GREBE_OK) st = grebe_pool_run(w->job->pool, GREBE_LENGTH(all.list, task), run_task, &all, err);
+    if (st == GREBE_OK) st = grebe_buf_status(&everything.pieces, err);
+    if (st == GREBE_OK) st = add_tasks(&all, &everything, NULL, err);
+    if (st == GREBE_OK) st = run_tasks(&all, err);
     grebe_buf_free(&everything.pieces);
     grebe_buf_free(&all.list);
     return st == GREBE_OK ? add_completed_rows(w, err) : st;

@@ -31,6 +31,7 @@ typedef struct grebe_resolver {
     grebe_buf hits;
     grebe_buf starts;      /* size_t: where the hits of each slice start, and the end. */
     grebe_change *changes; /* One for each hit. */
+    grebe_part **parts;    /* One for each winner, if the scope is a share of a shuffle; else NULL. */
     uint8_t *fates;        /* One for each winner. */
 } grebe_resolver;
 
@@ -42,6 +43,7 @@ static inline bool grebe_winner_is(const grebe_resolver *r, size_t key, uint8_t 
     return (r->winners.rows.flags.data[key] & flag) != 0;
 }
 static inline grebe_part *grebe_winner_part(const grebe_resolver *r, size_t key) {
+    if (r->parts != NULL) return r->parts[key];
     return (grebe_part *)grebe_bin_at(r->scope, grebe_origin_at(&r->winners.rows, key).piece)->bin;
 }
 static inline bool grebe_winner_moves(const grebe_resolver *r, size_t key, const grebe_slice *from) {

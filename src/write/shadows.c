@@ -74,25 +74,37 @@ static bool is_inserted(const grebe_resolver *r, size_t key) {
     return r->fates[key] <= GREBE_REMOVED && !grebe_winner_is(r, key, GREBE_WINNER_DELETES);
 }
 
+typedef struct search {
+    const grebe_resolver *resolver;
+    const grebe_key_table *winners;
+    bool shadows;
+} search;
+
+static grebe_status search_share(void *context, grebe_replay *replay, grebe_error *err) {
+    (void)err;
+    search *s = context;
+    for (size_t i = 0; i < grebe_replay_count(replay) && !s->shadows; i++)
+        s->shadows =
+            grebe_replay_entry(replay, i)->position == GREBE_NO_POSITION &&
+            is_inserted(s->resolver, grebe_key_table_find(s->winners, grebe_column_bytes_at(&replay->keys, i)));
+    return GREBE_OK;
+}
+
 /* `winners` is filled on first use. */
 static grebe_status check_slice(const grebe_resolver *r, const grebe_slice *slice, grebe_key_table *winners,
                                 grebe_error *err) {
     grebe_layers layers;
-    grebe_replay replay = {0};
+    search s = {r, winners, false};
     grebe_status st = open_deletes(r->work, slice, &layers, err);
-    if (st == GREBE_OK) st = grebe_replay_logs(&replay, &layers, &r->work->snapshot->schema.columns, err);
-    if (st == GREBE_OK && grebe_replay_count(&replay) > 0 && winners->slots == NULL)
+    if (st == GREBE_OK && grebe_layers_count(&layers) > 0 && winners->slots == NULL)
         st = grebe_key_table_of(winners, &r->winners.keys, err);
-    bool shadows = false;
-    for (size_t i = 0; st == GREBE_OK && i < grebe_replay_count(&replay) && !shadows; i++) {
-        uint32_t key = grebe_key_table_find(winners, grebe_column_bytes_at(&replay.keys, i));
-        shadows =
-            grebe_replay_entry(&replay, i)->position == GREBE_NO_POSITION && key != GREBE_NO_KEY && is_inserted(r, key);
-    }
-    grebe_replay_free(&replay);
+    if (st == GREBE_OK)
+        st = grebe_replay_logs(&layers, &r->work->snapshot->schema.columns, winners, r->work->job, search_share, &s,
+                               err);
     grebe_layers_close(&layers);
     grebe_target *target = NULL;
-    if (shadows && (st = grebe_work_aim(r->work, slice, NULL, &target, err)) == GREBE_OK) target->folds = true;
+    if (st == GREBE_OK && s.shadows && (st = grebe_work_aim(r->work, slice, NULL, &target, err)) == GREBE_OK)
+        target->folds = true;
     return st;
 }
 

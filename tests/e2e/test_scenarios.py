@@ -251,8 +251,9 @@ def test_memory_follows_the_budget(grebe, table, table_type):
     large = keyed(keys, ts=3, v=random_text(count, 100, seed=2))
     assert large.nbytes > 2 * budget
     assert upsert(large) == {"updated": count}
-    if table_type == "mor":  # The keys of a slice's logs lie outside the budget, so this is not measured.
-        assert grebe.json("compact", table.path, "--memory", budget)["logs_folded"] > 0
+    if table_type == "mor":
+        with grebe.within_memory(budget) as measured:
+            assert grebe.json("compact", table.path, "--memory", budget, under=measured)["logs_folded"] > 0
     assert table.stored().select(large.column_names).sort_by("id").equals(large.sort_by("id"))
 
 
