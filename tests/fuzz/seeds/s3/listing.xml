@@ -1,0 +1,1 @@
+<ListBucketResult><EncodingType>url</EncodingType><IsTruncated>true</IsTruncated><NextContinuationToken>a&amp;b</NextContinuationToken><Contents><Key>t/a%20b+&#233;&#x41;&lt;</Key><Size>12</Size></Contents><CommonPrefixes><Prefix>t/p/</Prefix></CommonPrefixes></ListBucketResult>
