@@ -347,11 +347,12 @@ static grebe_status mark_share(void *context, grebe_replay *r, grebe_error *err)
 grebe_status grebe_replay_find_dead(const grebe_layers *l, grebe_job *job, grebe_buf *dead, grebe_error *err) {
     dead->size = 0;
     if (grebe_layers_count(l) == 0) return GREBE_OK;
-    grebe_buf_fill(dead, 0, l->rows / 8 + 1);
-    GREBE_TRY(grebe_buf_status(dead, err));
-    for (uint64_t position = l->base_rows; position < l->rows; position++) grebe_bit_set(dead->data, position);
+    uint8_t *bits = grebe_buf_extend(dead, l->rows / 8 + 1);
+    if (bits == NULL) return grebe_fail_memory(err);
+    memset(bits, 0, dead->size);
+    for (uint64_t position = l->base_rows; position < l->rows; position++) grebe_bit_set(bits, position);
     return grebe_replay_logs(l, &l->slice->partition->snapshot->schema.columns, NULL, job, mark_share,
-                             &(marking){job, dead->data}, err);
+                             &(marking){job, bits}, err);
 }
 
 size_t grebe_live_positions(const grebe_buf *dead, uint64_t first, size_t count, uint32_t *positions) {

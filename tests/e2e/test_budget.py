@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from support.rows import assert_same_rows
-from support.samples import KEEPING_LOGS, SETTINGS, counts, keyed, random_text
+from support.samples import KEEPING_LOGS, SETTINGS, THOROUGH, counts, keyed, random_text
 from support.table import Table
 
 MIB = 2**20
@@ -23,17 +23,17 @@ def within_budget(grebe, *args, under=()):
 def file_of_parts(grebe, count, part):
     """A Parquet file of so many row groups, which are never in memory together."""
     path, size = grebe.new_path(".parquet"), 0
-    with pq.ParquetWriter(path, part(0).schema, compression="none", use_dictionary=False) as writer:
+    with pq.ParquetWriter(path, part(0).schema, use_dictionary=False) as writer:
         for rows in map(part, range(count)):
             writer.write_table(rows)
             size += rows.nbytes
     return path, size
 
 
-@pytest.mark.parametrize("table_type", ["cow", "mor"])
+@pytest.mark.parametrize("table_type", ["cow", *["mor"] * THOROUGH])
 def test_a_batch_of_ten_times_the_budget(grebe, table, table_type):
-    parts, rows_a_part = 20, 100_000
-    values = random_text(rows_a_part, 290)
+    parts, rows_a_part = 25, 20_000
+    values = random_text(rows_a_part, 1300) if THOROUGH else pc.utf8_rpad(random_text(rows_a_part), 1300, "x")
 
     def batch(ts):
         return file_of_parts(grebe, parts, lambda n: keyed(random_text(rows_a_part, seed=n), ts=ts, v=values))
@@ -74,7 +74,7 @@ def test_logs_with_more_keys_than_the_budget_holds(grebe, table):
     assert table.stored().select(["id", "ts"]).sort_by("id").equals(expected)
 
 
-@pytest.mark.parametrize(("table_type", "index"), [("cow", "bloom"), ("mor", "record")])
+@pytest.mark.parametrize(("table_type", "index"), [("mor", "record"), *[("cow", "bloom")] * THOROUGH])
 def test_the_budget_holds_for_5000_partitions_with_256_descriptors(grebe, table, table_type, index):
     partitions, count = 5000, 20_000
 
