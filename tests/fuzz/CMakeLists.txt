@@ -1,5 +1,8 @@
 # With GREBE_FUZZ, which scripts/fuzz.sh sets, the targets are linked to libFuzzer. Otherwise each replays its seeds,
 # among which is all that fuzzing has found.
+if(GREBE_FUZZ STREQUAL "brief") # Building would take far longer than fuzzing.
+  target_compile_options(grebe_engine PUBLIC -O0 -g0)
+endif()
 file(GLOB FUZZ_TARGETS CONFIGURE_DEPENDS targets/*.c)
 foreach(source ${FUZZ_TARGETS})
   get_filename_component(name ${source} NAME_WE)
