@@ -20,7 +20,7 @@ configure = cmake -S . -B "$(BUILD)" --log-level=WARNING \
 	-DGREBE_SANITIZE="$(SANITIZE)" -DGREBE_WERROR=$(WERROR) -DGREBE_TESTS=$(1)
 compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all demo test interop test-browser test-installs bench fuzz lint format clean
+.PHONY: all demo test test-threads interop test-browser test-installs bench fuzz lint format clean
 .NOTPARALLEL:
 
 all:
@@ -38,6 +38,11 @@ test:
 	$(compile)
 	cd "$(BUILD)" && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 	"$(PYTHON)" -m pytest tests/e2e tests/python --numprocesses $(JOBS) $(ARGS)
+
+test-threads:
+	$(MAKE) all SANITIZE=thread BUILD=build-thread
+	@scripts/setup.sh test
+	GREBE_BUILD="$(abspath build-thread)" "$(PYTHON)" -m pytest tests/e2e/test_threads.py --numprocesses $(JOBS) $(ARGS)
 
 # One JVM can load only one Hudi bundle, so each release has its own run. Unless GREBE_THOROUGH is set, the older ones
 # get only the tests in which they differ most.
