@@ -2,8 +2,8 @@
 
 #include "read/replay.h"
 
-static grebe_status search(grebe_index *index, const grebe_pq_file *file, const grebe_slice *slice,
-                           const grebe_wanted *wanted, grebe_buf *hits, grebe_error *err) {
+grebe_status grebe_key_scan_for(grebe_index *index, const grebe_pq_file *file, const grebe_slice *slice,
+                                const grebe_wanted *wanted, grebe_buf *hits, grebe_error *err) {
     size_t before = hits->size;
     index->counts.files_scanned++;
     GREBE_TRY(grebe_key_search(index->job, file, slice, wanted, hits, err));
@@ -16,7 +16,7 @@ grebe_status grebe_key_scan(grebe_index *index, const grebe_pq_file *file, const
                             const grebe_column *keys, grebe_buf *hits, grebe_error *err) {
     grebe_wanted w = {0};
     grebe_status st = grebe_wanted_init(&w, candidates, keys, file->rows, err);
-    if (st == GREBE_OK) st = search(index, file, candidates->slice, &w, hits, err);
+    if (st == GREBE_OK) st = grebe_key_scan_for(index, file, candidates->slice, &w, hits, err);
     grebe_wanted_free(&w);
     return st;
 }
@@ -46,7 +46,7 @@ static grebe_status confirm_files(void *context, size_t task, grebe_error *err) 
             grebe_wanted_free(&w);
             st = grebe_wanted_init(&w, ready = candidates, c->keys, file->rows, err);
         }
-        if (st == GREBE_OK) st = search(c->index, file, candidates->slice, &w, &c->hits[i], err);
+        if (st == GREBE_OK) st = grebe_key_scan_for(c->index, file, candidates->slice, &w, &c->hits[i], err);
         grebe_pq_close(file);
     }
     if (st != GREBE_OK) c->next = c->count;

@@ -8,7 +8,8 @@ import pytest
 from hudi import HudiTable
 
 from support.indexes import RECORD_FOLDER
-from support.samples import counts, random_text
+from support.readers import check_table
+from support.samples import NO_PACKING, counts, random_text
 
 SETTINGS = ("--key", "id", "--partition", "day")
 # Long paths make a commit of few files large.
@@ -55,6 +56,17 @@ def test_an_exact_index_leaves_other_partitions_alone(table):
     assert counts(table.upsert(rows.slice(7, 1))) == {"updated": 1}
     assert table.get("7")["id"].to_pylist() == [7]
     assert "day=8" in table.refuses(rows.slice(8, 1))
+
+
+def test_a_large_batch_is_not_probed_against_the_filters_of_small_files(table):
+    keys = random_text(4000)
+    for first, end in (0, 50), (50, 100), (100, 150), (150, 1000):
+        table.insert(pa.table({"id": keys[first:end], "v": [1] * (end - first)}), "--key", "id", *NO_PACKING)
+    rows = pa.table({"id": keys, "v": [2] * 4000})
+    report = table.upsert(rows)
+    assert counts(report) == {"updated": 1000, "inserted": 3000}
+    assert (report["index"]["filters_checked"], report["index"]["files_scanned"]) == (1, 4)
+    check_table(table, rows)
 
 
 RANGES = ".hoodie/.aux/grebe/indexes/key.ranges"

@@ -19,8 +19,8 @@ void grebe_index_hint(const grebe_index *index) {
     if (scanned > 2 * hit && (scanned - hit >= FEWEST_WASTED_FILES || c->keys_scanned_in_vain >= FEWEST_WASTED_KEYS))
         grebe_job_note(index->job,
                        "the %s index read the keys of %" PRIu64 " files, and found keys of the batch in %" PRIu64
-                       "; `grebe index advise` shows %s",
-                       index->name, scanned, hit, has_filters ? "whether its filters need mending" : "a faster one");
+                       "; `grebe index advise` shows what would be faster",
+                       index->name, scanned, hit);
     else if (opened > 10 * hit && opened - hit >= FEWEST_WASTED_FILES)
         grebe_job_note(index->job,
                        "the %s index checked the filters of %" PRIu64 " files, and found keys of the batch in %" PRIu64

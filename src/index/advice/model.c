@@ -1,6 +1,6 @@
 #include "index/advice/model.h"
 
-#include "index/bloom/ranges.h"
+#include "index/bloom/lookup.h"
 #include "read/key_search.h"
 
 #include <math.h>
@@ -75,25 +75,32 @@ static void add_scan_of_hits(const grebe_table_shape *t, const grebe_load *load,
     add_scan(t, load->files_hit, load->keys_in_them, per(load->found, load->files_hit), load->found, units);
 }
 
-static void add_bloom(const grebe_table_shape *t, const grebe_load *load, const grebe_reach *reach, double *units) {
-    bool remembers_ranges = per(t->files, t->partitions) >= GREBE_FILES_WORTH_RANGES;
-    units[GREBE_UNIT_RANGE] = reach->files;
-    units[GREBE_UNIT_FOOTER] = remembers_ranges ? reach->files_in_range : reach->files;
-    units[GREBE_UNIT_FILTER_BYTE] = reach->keys_in_range * t->filter_size;
-    units[GREBE_UNIT_PROBE] = reach->probes;
-    units[GREBE_UNIT_ADMITTED_KEY] = load->found;
-    add_scan_of_hits(t, load, units);
-    double admitted = per(reach->probes, reach->files_in_range) * t->error_rate;
-    double misled = t->error_rate >= 1 ? 1 : -expm1(-admitted);
-    add_scan(t, misled * fmax(reach->files_in_range - load->files_hit, 0),
-             misled * fmax(reach->keys_in_range - load->keys_in_them, 0), admitted, 0, units);
-}
-
 static void add_simple(const grebe_table_shape *t, const grebe_load *load, const grebe_reach *reach, double candidates,
                        double *units) {
     add_scan(t, load->files_hit, load->keys_in_them, candidates, load->found, units);
     add_scan(t, fmax(reach->files - load->files_hit, 0), fmax(reach->keys - load->keys_in_them, 0), candidates, 0,
              units);
+}
+
+static void add_bloom(const grebe_table_shape *t, const grebe_load *load, const grebe_reach *reach, double *units) {
+    bool remembers_ranges = per(t->files, t->partitions) >= GREBE_FILES_WORTH_RANGES;
+    units[GREBE_UNIT_RANGE] = reach->files;
+    units[GREBE_UNIT_FOOTER] = remembers_ranges ? reach->files_in_range : reach->files;
+    double candidates = per(reach->probes, reach->files_in_range);
+    if (!grebe_filter_is_worth_probing(candidates, per(reach->keys_in_range, reach->files_in_range))) {
+        units[GREBE_UNIT_FOOTER] -= reach->files_in_range; /* A scan's price includes the footer. */
+        add_simple(t, load, &(grebe_reach){.files = reach->files_in_range, .keys = reach->keys_in_range}, candidates,
+                   units);
+        return;
+    }
+    units[GREBE_UNIT_FILTER_BYTE] = reach->keys_in_range * t->filter_size;
+    units[GREBE_UNIT_PROBE] = reach->probes;
+    units[GREBE_UNIT_ADMITTED_KEY] = load->found;
+    add_scan_of_hits(t, load, units);
+    double admitted = candidates * t->error_rate;
+    double misled = t->error_rate >= 1 ? 1 : -expm1(-admitted);
+    add_scan(t, misled * fmax(reach->files_in_range - load->files_hit, 0),
+             misled * fmax(reach->keys_in_range - load->keys_in_them, 0), admitted, 0, units);
 }
 
 static void add_buckets(const grebe_table_shape *t, const grebe_load *load, double *units) {

@@ -21,6 +21,13 @@ typedef struct lookup {
     grebe_buf *hits;  /* For each slice. */
 } lookup;
 
+/* What a task keeps from one file to the next. */
+typedef struct searcher {
+    grebe_summary summary;
+    grebe_buf candidates;
+    grebe_wanted all_keys; /* Empty until a file needs it. */
+} searcher;
+
 /* Byte order and Java's differ only where both sides have a character from U+E000 up. */
 static bool sorts_one_way(grebe_bytes bound) {
     for (size_t i = 0; i < bound.size; i++)
@@ -73,8 +80,18 @@ static size_t probe(const lookup *l, const grebe_summary *summary, uint32_t *can
     return passed;
 }
 
-static grebe_status search_file(lookup *l, size_t i, const grebe_pq_file *file, grebe_summary *summary,
-                                grebe_buf *candidates, grebe_error *err) {
+static grebe_status scan_for_all_keys(lookup *l, size_t i, const grebe_pq_file *file, searcher *s, grebe_error *err) {
+    if (s->all_keys.count == 0) {
+        GREBE_TRY(select_in_range(l, (grebe_key_range){0}, &s->candidates, err));
+        grebe_candidates all = {l->slices[i], GREBE_ITEMS(s->candidates, uint32_t), l->keys->length};
+        GREBE_TRY(grebe_wanted_init(&s->all_keys, &all, l->keys, file->rows, err));
+    }
+    return grebe_key_scan_for(l->index, file, l->slices[i], &s->all_keys, &l->hits[i], err);
+}
+
+static grebe_status search_file(lookup *l, size_t i, const grebe_pq_file *file, searcher *s, grebe_error *err) {
+    grebe_summary *summary = &s->summary;
+    grebe_buf *candidates = &s->candidates;
     grebe_index_counts *counts = &l->index->counts;
     GREBE_TRY(grebe_summary_read_range(summary, file, err));
     grebe_key_range range = {0};
@@ -85,6 +102,7 @@ static grebe_status search_file(lookup *l, size_t i, const grebe_pq_file *file, 
     GREBE_TRY(grebe_ranges_learn(&l->index->ranges, l->slices[i], range, count == 0, err));
     counts->files_pruned_by_range += count == 0;
     if (count == 0) return GREBE_OK;
+    if (!grebe_filter_is_worth_probing((double)count, (double)file->rows)) return scan_for_all_keys(l, i, file, s, err);
 
     GREBE_TRY(grebe_summary_read_filter(summary, file, err));
     counts->filters_checked += summary->has_filter;
@@ -98,19 +116,19 @@ static grebe_status search_file(lookup *l, size_t i, const grebe_pq_file *file, 
     return GREBE_OK;
 }
 
-static grebe_status search_slice(lookup *l, size_t i, grebe_summary *summary, grebe_buf *candidates, grebe_error *err) {
+static grebe_status search_slice(lookup *l, size_t i, searcher *s, grebe_error *err) {
     grebe_key_range range;
     l->index->counts.files_considered++;
     GREBE_TRY(grebe_ranges_recall(&l->index->ranges, l->slices[i], &range, err));
-    if (range.least.size > 0) GREBE_TRY(select_in_range(l, range, candidates, err));
-    if (range.least.size > 0 && candidates->size == 0) {
+    if (range.least.size > 0) GREBE_TRY(select_in_range(l, range, &s->candidates, err));
+    if (range.least.size > 0 && s->candidates.size == 0) {
         l->index->counts.files_pruned_by_range++;
         return GREBE_OK;
     }
     grebe_pq_file *file = NULL;
     GREBE_TRY(grebe_job_advance(l->index->job, 0, err));
     GREBE_TRY(grebe_pq_open(grebe_slice_path(l->slices[i]).text, &file, err));
-    grebe_status st = search_file(l, i, file, summary, candidates, err);
+    grebe_status st = search_file(l, i, file, s, err);
     grebe_pq_close(file);
     return st;
 }
@@ -119,14 +137,14 @@ static grebe_status search_slice(lookup *l, size_t i, grebe_summary *summary, gr
 static grebe_status search_files(void *context, size_t task, grebe_error *err) {
     (void)task;
     lookup *l = context;
-    grebe_summary summary = {0};
-    grebe_buf candidates = {0};
+    searcher s = {0};
     grebe_status st = GREBE_OK;
     for (size_t i = 0; st == GREBE_OK && (i = l->next_slice++) < l->slice_count;)
-        if (l->slices[i]->name != NULL) st = search_slice(l, i, &summary, &candidates, err);
+        if (l->slices[i]->name != NULL) st = search_slice(l, i, &s, err);
     if (st != GREBE_OK) l->next_slice = l->slice_count;
-    grebe_buf_free(&candidates);
-    grebe_summary_free(&summary);
+    grebe_wanted_free(&s.all_keys);
+    grebe_buf_free(&s.candidates);
+    grebe_summary_free(&s.summary);
     return st;
 }
 
