@@ -20,7 +20,7 @@ configure = cmake -S . -B "$(BUILD)" --log-level=WARNING \
 	-DGREBE_SANITIZE="$(SANITIZE)" -DGREBE_WERROR=$(WERROR) -DGREBE_TESTS=$(1)
 compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all demo test test-threads interop test-browser test-installs bench fuzz lint format clean
+.PHONY: all demo test-build test test-threads interop-setup interop test-browser test-installs bench fuzz lint format clean
 .NOTPARALLEL:
 
 all:
@@ -32,10 +32,12 @@ demo: all
 	@scripts/setup.sh python
 	@python3 examples/demo.py "$(BUILD)/grebe" "$(BUILD)/demo"
 
-test:
+test-build:
 	@scripts/setup.sh build test
 	$(call configure,ON)
 	$(compile)
+
+test: test-build
 	cd "$(BUILD)" && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 	"$(PYTHON)" -m pytest tests/e2e tests/python --numprocesses $(JOBS) $(ARGS)
 
@@ -44,11 +46,13 @@ test-threads:
 	@scripts/setup.sh test
 	GREBE_BUILD="$(abspath build-thread)" "$(PYTHON)" -m pytest tests/e2e/test_threads.py --numprocesses $(JOBS) $(ARGS)
 
+interop-setup:
+	@scripts/setup.sh test spark hbase s3 hadoop-aws $(addprefix hudi-,$(HUDI_RELEASES))
+
 # One JVM can load only one Hudi bundle, so each release has its own run. Unless GREBE_THOROUGH is set, the older ones
 # get only the tests in which they differ most.
 some_tests = $(if $(GREBE_THOROUGH),tests/interop,$(patsubst %,tests/interop/test_%.py,$(1)))
-interop: all
-	@scripts/setup.sh test spark hbase s3 hadoop-aws $(addprefix hudi-,$(HUDI_RELEASES))
+interop: all interop-setup
 	GREBE_HUDI_RELEASE=0.15.0 "$(PYTHON)" -m pytest $(call some_tests,taking_turns logs bloom_filters) $(ARGS)
 	GREBE_HUDI_RELEASE=1.0.2 "$(PYTHON)" -m pytest $(call some_tests,taking_turns) $(ARGS)
 	GREBE_HUDI_RELEASE=1.1.1 "$(PYTHON)" -m pytest tests/interop $(ARGS)
