@@ -135,6 +135,7 @@ grebe_status grebe_pq_shred(const grebe_field *field, const grebe_column *column
     else
         for (size_t row = first; row < first + count; row++) walk_row(&w, 1, field, column, row, 0, 0, 0);
     GREBE_TRY(grebe_buf_status(scratch, err));
+    GREBE_TRY(grebe_pq_values_status(values, err)); /* Else `scratch` may have been left unfilled. */
     if (w.forbidden_null) return grebe_fail(err, GREBE_INVALID, "column '%s' may not hold a null there", field->name);
     append_values(bottom, GREBE_ITEMS(*scratch, const uint32_t), 0, GREBE_LENGTH(*scratch, uint32_t), values);
     values->slots = values->def.size;
