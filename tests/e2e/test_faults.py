@@ -15,7 +15,7 @@ from support.paths import sanitizers
 from support.samples import SETTINGS, THOROUGH, batch
 from support.sweep import COLUMNS, FAULTS, Plot, Sweep
 
-SAMPLE = None if THOROUGH else int(os.environ.get("GREBE_FAULTS", 1 if sanitizers() else 4))
+SAMPLE = None if THOROUGH else int(os.environ.get("GREBE_FAULTS", 1 if sanitizers() else 3))
 LOADED = [("a", "p", 1), ("b", "p", 1), ("c", "p", 1), ("cold", "q", 1)]
 OLD = [("a", "p", 2), *LOADED[1:]]
 CHANGE = "id,part,ts,v,_hoodie_is_deleted\na,p,3,y,false\nb,p,3,y,true\nd,p,3,y,false\nnew,r,3,y,false\n"

@@ -2,7 +2,6 @@
 #include "steps.h"
 
 #include <errno.h>
-#include <execinfo.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -11,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <unwind.h>
 
 static struct {
     unsigned kinds;
@@ -32,15 +32,18 @@ void steps_begin(void) {
     plan.faulty = number_in("FAULTY_STEP", -1);
     plan.persists = getenv("STEP_PERSISTS") != NULL;
     plan.takes_census = getenv("STEP_CENSUS") != NULL;
-    if (plan.takes_census) backtrace(&(void *){NULL}, 1); /* Its first use allocates. */
     plan.kinds = (unsigned)number_in("STEP_KINDS", 0);
+}
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *route) {
+    *(uint64_t *)route = (*(uint64_t *)route ^ _Unwind_GetIP(frame)) * 0x9e3779b97f4a7c15;
+    return _URC_NO_REASON;
 }
 
 /* Steps that were reached through the same calls get the same number. */
 static void count_in_census(unsigned kinds, const char *call) {
-    void *frames[64];
     uint64_t route = 0;
-    for (int i = backtrace(frames, 64); i-- > 0;) route = (route ^ (uintptr_t)frames[i]) * 0x9e3779b97f4a7c15;
+    _Unwind_Backtrace(add_frame, &route); /* `backtrace` would load a library, which LeakSanitizer takes for a leak. */
     char detail[48];
     snprintf(detail, sizeof detail, "%u %llx", kinds, (unsigned long long)route);
     journal_add("step", call, detail, NULL, 0);
