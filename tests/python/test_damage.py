@@ -69,7 +69,7 @@ class Subject:
 def outcome(check, name):
     try:
         check()
-    except (grebe.Error, OSError) as error:  # PyArrow raises the second for a stream that fails.
+    except (grebe.Error, OSError, pa.ArrowException) as error:  # PyArrow raises its own for a stream that fails.
         assert name in str(error)
         return "named"
     return "harmless"
