@@ -62,7 +62,7 @@ static grebe_status add_block(grebe_layers *l, grebe_layer *layer, grebe_error *
 
 /* What the blocks of one log have shown. */
 typedef struct survey {
-    grebe_buf strays; /* uint64: where those start that are damaged, or of no commit. */
+    grebe_buf strays;  /* uint64: where those start that are damaged, or of no commit. */
     bool needs_claims; /* Some have no seal. */
     bool awaits_sequel;
 } survey;

@@ -9,7 +9,7 @@ typedef struct grebe_log_claims grebe_log_claims;
 
 typedef struct grebe_log_claim {
     const grebe_instant *commit;
-    uint64_t first, end; /* The bytes that it wrote. */
+    uint64_t first, end;                /* The bytes that it wrote. */
     const struct grebe_log_claim *next; /* On the same log, or NULL. */
 } grebe_log_claim;
 
