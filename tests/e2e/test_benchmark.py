@@ -69,7 +69,17 @@ def test_merge_on_read_is_held_against_the_fastest_peer(peers, outcome):
 
 def test_python_is_held_against_the_command():
     found = verdicts({"load": {"grebe": Result([1]), "grebe-python": Result([1.09]), "grebe-arrow": Result([1.11])}})
-    assert [verdict.outcome for verdict in found if verdict.target.startswith("grebe-")] == ["met", "MISSED"]
+    assert [verdict.outcome for verdict in found if verdict.target.startswith(("grebe-p", "grebe-a"))] == [
+        "met",
+        "MISSED",
+    ]
+
+
+def test_spark_is_held_against_hudis_faster_index():
+    times = {"grebe-spark": 10, "spark-bloom": 40, "spark-simple": 29, "lance": 1}
+    verdict = verdicts({"scatter": {name: Result([seconds]) for name, seconds in times.items()}})[-1]
+    assert verdict.target == "grebe-spark scatter: 3x faster than spark-simple"
+    assert (verdict.measured, verdict.outcome) == ("2.90x faster", "MISSED")
 
 
 def test_ageing_goes_by_means():

@@ -78,7 +78,7 @@ typedef enum grebe_lookup_part {
 typedef struct grebe_price {
     const char *name;
     grebe_lookup_part part;
-    double seconds;   /* Of a processor, a server's included. */
+    double seconds; /* Of a processor, a server's included. */
 } grebe_price;
 extern const grebe_price grebe_prices[GREBE_UNIT_COUNT];
 
