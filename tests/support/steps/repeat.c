@@ -77,5 +77,8 @@ int pthread_create(pthread_t *newthread, const pthread_attr_t *attr, void *(*sta
 
 int pthread_cond_timedwait(pthread_cond_t *cond, pthread_mutex_t *mutex, const struct timespec *abstime) {
     release_creator();
-    return now != 0 ? pthread_cond_wait(cond, mutex) : pthread_cond_clockwait(cond, mutex, CLOCK_REALTIME, abstime);
+    if (now != 0) return pthread_cond_wait(cond, mutex);
+    /* By its name alone, glibc on x86-64 may give an older function, for another layout of `cond`. */
+    __typeof__(&pthread_cond_timedwait) wait = dlvsym(RTLD_NEXT, "pthread_cond_timedwait", "GLIBC_2.3.2");
+    return (wait != NULL ? wait : REAL(pthread_cond_timedwait))(cond, mutex, abstime);
 }
