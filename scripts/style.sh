@@ -6,6 +6,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 tools=$GREBE_CACHE/venv/bin
+# How far the path analyser goes into one function. Its own default, which GREBE_THOROUGH restores, takes a quarter of
+# an hour of CPU.
+nodes=${GREBE_THOROUGH:+225000}
+analyser=(--extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes="${nodes:-25000}"})
 c_files() { find include src cli plugins python tests examples -name "$1" -print0; }
 
 case ${1:-} in
@@ -14,7 +18,7 @@ check)
     "$tools/ruff" format --check
     "$tools/ruff" check
     "$tools/mypy" --strict bench examples python/grebe scripts
-    c_files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet -p "$GREBE_BUILD" 2>&1 |
+    c_files '*.c' | xargs -0 -n 4 -P "$(nproc)" clang-tidy --quiet "${analyser[@]}" -p "$GREBE_BUILD" 2>&1 |
         sed -E '/^[0-9]+ warnings? generated\.$/d'
     echo "clang-format, ruff, mypy and clang-tidy found nothing"
     ;;

@@ -6,9 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
-#define EACH_COMMAND(c) for (const command *c = commands; (c)->name != NULL; (c)++)
+#define EACH_COMMAND(c) for (const command *(c) = commands; (c)->name != NULL; (c)++)
 #define EACH_FLAG_OF(c, f)                                                                                             \
-    for (const flag *f = flags; (f)->name != NULL; (f)++)                                                              \
+    for (const flag *(f) = flags; (f)->name != NULL; (f)++)                                                            \
         if (((c)->groups & (f)->group) != 0)
 
 static int first_word(const command *c) { return (int)strcspn(c->name, " "); }

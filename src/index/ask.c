@@ -147,7 +147,8 @@ static grebe_status apply_logs(const question *q, const grebe_candidates *files,
         GREBE_PUSH(&slices, slice);
         if (slice != NULL) add_to_set(&named, slice);
     }
-    for (size_t i = 0; grebe_index_entries(q->index) == NULL && i < q->slice_count; i++)
+    bool is_implicit = grebe_index_entries(q->index) == NULL;
+    for (size_t i = 0; is_implicit && q->slices != NULL && i < q->slice_count; i++)
         if (q->slices[i]->log_count > 0 && !is_in_set(&named, q->slices[i])) GREBE_PUSH(&slices, q->slices[i]);
     grebe_status st = grebe_buf_status(named.failed ? &named : &slices, err);
     grebe_buf_free(&named);

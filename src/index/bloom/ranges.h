@@ -25,15 +25,14 @@ typedef struct grebe_ranges {
     grebe_map partitions;
 } grebe_ranges;
 
-/* `range` lives as long as `ranges`. */
-grebe_status grebe_ranges_recall(grebe_ranges *ranges, const grebe_slice *slice, grebe_key_range *range,
-                                 grebe_error *err);
+/* `range` lives as long as `all`. */
+grebe_status grebe_ranges_recall(grebe_ranges *all, const grebe_slice *slice, grebe_key_range *range, grebe_error *err);
 /* Copies the range from a footer, for a slice of which none was recalled. */
-grebe_status grebe_ranges_learn(grebe_ranges *ranges, const grebe_slice *slice, grebe_key_range range, bool ruled_out,
+grebe_status grebe_ranges_learn(grebe_ranges *all, const grebe_slice *slice, grebe_key_range range, bool ruled_out,
                                 grebe_error *err);
 /* Stores those partitions in which enough footers were opened only to be ruled out. For the holder of the writer lock.
  */
-grebe_status grebe_ranges_store(const grebe_ranges *ranges, grebe_error *err);
-void grebe_ranges_free(grebe_ranges *ranges);
+grebe_status grebe_ranges_store(const grebe_ranges *all, grebe_error *err);
+void grebe_ranges_free(grebe_ranges *all);
 
 #endif

@@ -20,7 +20,7 @@ grebe_status grebe_run_groups_encode(const grebe_places *places, grebe_buf *out,
                       libdeflate_crc32((uint32_t)(first / BLOCK_GROUPS) + 1, out->data + start, out->size - start));
     }
     if (count > 0) grebe_buf_u32(&directory, (uint32_t)out->size);
-    grebe_buf_bytes_append(out, grebe_buf_bytes(&directory));
+    if (directory.data != NULL) grebe_buf_bytes_append(out, grebe_buf_bytes(&directory));
     out->failed |= directory.failed;
     grebe_buf_free(&directory);
     info->groups = count;

@@ -154,7 +154,7 @@ static grebe_status report_findings(const search *s, const grebe_index_lookup *l
     for (size_t i = 0; i < s->count; i++) {
         if (s->found[i].group >= GREBE_RECORD_DELETED) continue;
         cursor *c = &runs[s->found[i].run];
-        grebe_index_location location;
+        grebe_index_location location = {0};
         if (c->groups.run == NULL) GREBE_TRY(open_cursor(s->index, s->found[i].run, s->count, c, err));
         GREBE_TRY(locate(s->index, c, s->found[i].group, &location, err));
         GREBE_TRY(lookup->found(lookup->context, s->wanted[i].value, location, err));
@@ -336,7 +336,7 @@ static grebe_status report_entry(void *context, cursor *c, grebe_error *err) {
     grebe_record_entry entry = c->entry;
     if (entry.value == GREBE_RECORD_DELETED) return GREBE_OK;
     char hash[GREBE_RECORD_HASH_SIZE];
-    grebe_index_location location;
+    grebe_index_location location = {0};
     grebe_record_hash_write(entry, hash);
     GREBE_TRY(locate(s->index, c, entry.value, &location, err));
     return s->entry(s->context, (grebe_index_key){hash, sizeof hash}, location, err);
