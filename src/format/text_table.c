@@ -52,7 +52,7 @@ static void write_escape(uint32_t code, bool is_byte, grebe_buf *out) {
 
 static void hold_cell(table_sink *self, size_t column, grebe_bytes value) {
     cell held = {0};
-    for (size_t at = 0; at < value.size;) {
+    for (size_t at = 0; value.data != NULL && at < value.size;) {
         uint32_t code = 0;
         size_t length = grebe_utf8_decode(value.data + at, value.size - at, &code);
         size_t before = self->text.size;
