@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import platform
 import re
@@ -72,6 +73,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--slow-repeats", type=int, default=3, help="the most runs of a slow peer or an index")
     parser.add_argument("--long", action="store_true", help="take the grid to 100,000 files and ten times the rows")
     parser.add_argument("--resume", action="store_true", help="keep the timings that the grid has from an earlier run")
+    parser.add_argument("--minutes", type=float, default=math.inf, help="begin no point of the grid after this long")
     parser.add_argument("--dir", type=Path, default=BUILD / "bench", help="where tables go and generated input stays")
     parser.add_argument("--json", type=Path, help="save every figure to this file")
     parser.add_argument("-o", dest="options", action="append", default=[], metavar="NAME=VALUE", help="a Grebe option")
@@ -215,7 +217,7 @@ def run_s3(args: argparse.Namespace, record: dict[str, object]) -> bool:
 def run_scale(args: argparse.Namespace, record: dict[str, object]) -> bool:
     print("## scale: each index on a grid of table sizes\n")
     grid = plans(args.rows, args.long, args.indexes)
-    cases = run_grid(BUILD / "grebe", args.dir.resolve() / "scale", grid, args.repeats, args.resume)
+    cases = run_grid(BUILD / "grebe", args.dir.resolve() / "scale", grid, args.repeats, args.resume, args.minutes)
     verdicts = advice_verdicts(cases)
     print_targets(args, "Targets for the advice", verdicts)
     record |= {"scale": cases, "advice_targets": verdicts}

@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 from bench.scale.tables import Point
 
-EMBEDDED = ("bloom", "global-bloom", "simple", "global-simple", "record")
-FILE_COUNTS = (100, 1_000, 10_000, 100_000)
-MOST_FILES_IN_A_SHORT_RUN = 10_000
+# `record` goes first: its index is built with the table, and the others' upserts would leave it behind.
+EMBEDDED = ("record", "bloom", "global-bloom", "simple", "global-simple")
+WITHOUT_HBASE = (*EMBEDDED, "bucket", "memory", "redis", "mysql")
+EVERY_KIND = (*WITHOUT_HBASE, "hbase")
 
 
 @dataclass(frozen=True)
@@ -21,36 +22,48 @@ def sized(keys: int, files: int, order: str, partition_files: int = 100, digits:
     return Point(max(keys // files, 1) * files, files, order, partition_files, digits, type)
 
 
-def extra_kinds(files: int, long: bool) -> tuple[str, ...]:
-    """Filling a server takes far longer than all else at a point."""
-    served = ("redis", "mysql", "hbase") if long else ("redis", "mysql") if files == 1_000 else ()
-    return (*(("bucket", "memory") if long or files == 1_000 else ()), *served)
-
-
 def plans(rows: int, long: bool, kinds: list[str]) -> list[Plan]:
-    return [replace(plan, kinds=tuple(k for k in plan.kinds if k in kinds)) for plan in all_plans(rows, long)]
-
-
-def all_plans(rows: int, long: bool) -> list[Plan]:
     """`rows` is the size of the reference table, of which the points are multiples."""
-    counts = [files for files in FILE_COUNTS if long or files <= MOST_FILES_IN_A_SHORT_RUN]
-    short = [
-        *(
-            Plan(sized(rows // 5, files, "random"), EMBEDDED + extra_kinds(files, long), plotted=True)
-            for files in counts
-        ),
-        *(Plan(sized(rows // 5, files, "ordered"), plotted=True) for files in counts),
+    chosen = long_plans(rows) if long else short_plans(rows)
+    return [replace(plan, kinds=tuple(k for k in plan.kinds if k in kinds)) for plan in chosen]
+
+
+def plotted(rows: int, files: int, order: str, kinds: tuple[str, ...] = EMBEDDED) -> Plan:
+    return Plan(sized(rows // 5, files, order), kinds, plotted=True)
+
+
+def small_held_out(rows: int) -> list[Plan]:
+    return [
         Plan(sized(rows * 3 // 5, 30, "random", partition_files=10), fitted=False),
         Plan(sized(rows * 3 // 50, 300, "random", partition_files=300, digits=32), fitted=False),
         Plan(sized(rows * 3 // 10, 3_000, "ordered", partition_files=30), fitted=False),
     ]
-    if not long:
-        return short
+
+
+def short_plans(rows: int) -> list[Plan]:
+    """Filling a server takes far longer than all else at a point, so only one has them."""
     return [
-        *short,
-        Plan(sized(rows * 3 // 10, 3_000, "random", partition_files=300, type="mor"), fitted=False),
-        Plan(sized(rows * 10, 1_000, "random")),
-        Plan(sized(rows * 10, 1_000, "ordered")),
+        plotted(rows, 100, "random"),
+        plotted(rows, 1_000, "random", WITHOUT_HBASE),
+        plotted(rows, 10_000, "random"),
+        *(plotted(rows, files, "ordered") for files in (100, 1_000, 10_000)),
+        *small_held_out(rows),
+    ]
+
+
+def long_plans(rows: int) -> list[Plan]:
+    """Those that tell most come first, since a run may be cut short."""
+    return [
+        plotted(rows, 100_000, "random", EVERY_KIND),
+        plotted(rows, 10_000, "random", EVERY_KIND),
         Plan(sized(rows * 10, 100_000, "random"), fitted=False),
+        Plan(sized(rows * 10, 1_000, "ordered")),
+        *(plotted(rows, files, "ordered") for files in (100_000, 10_000, 100)),
+        *small_held_out(rows),
+        Plan(sized(rows * 3 // 10, 3_000, "random", partition_files=300, type="mor"), fitted=False),
+        plotted(rows, 1_000, "random", EVERY_KIND),
+        plotted(rows, 100, "random", EVERY_KIND),
+        Plan(sized(rows * 10, 1_000, "random")),
+        plotted(rows, 1_000, "ordered", EVERY_KIND),
         Plan(sized(rows * 10, 10_000, "ordered"), fitted=False),
     ]

@@ -1,24 +1,35 @@
 """Times the grid, tests the advice on it, and fits the adviser's prices anew."""
 
+import math
 import shutil
+import time
 from pathlib import Path
 
 from bench.scale import fit, report
 from bench.scale.advice import Case, cases_of
 from bench.scale.grid import Plan
-from bench.scale.timing import RESULTS, measure
+from bench.scale.timing import RESULTS, measure, prepare, untimed_kinds
 
 
-def run_grid(program: Path, folder: Path, plans: list[Plan], repeats: int, resume: bool) -> list[Case]:
-    """Leaves the plots and `prices.c` in the folder. Raises an error at a wrong result."""
+def run_grid(
+    program: Path, folder: Path, plans: list[Plan], repeats: int, resume: bool, minutes: float = math.inf
+) -> list[Case]:
+    """Builds every table, and then begins points for `minutes`. Leaves the plots and `prices.c` in the folder. Raises
+    an error at a wrong result."""
     if not resume:
         shutil.rmtree(folder / RESULTS, ignore_errors=True)
     folder.mkdir(parents=True, exist_ok=True)
-    cases = []
     for plan in plans:
-        for kind in plan.kinds:
-            measure(program, folder, plan.point, kind, repeats)
-        cases += cases_of(program, folder, plan)
+        prepare(program, folder, plan)
+    cases, end = [], time.monotonic() + 60 * minutes
+    for plan in plans:
+        if time.monotonic() < end:
+            measure(program, folder, plan, repeats)
+        if untimed_kinds(program, folder, plan):
+            print(f"NOT TIMED: {plan.point.name}\n")
+        else:
+            cases += cases_of(program, folder, plan)
+    cases.sort(key=lambda case: (not case.plan.plotted, case.plan.point.order, case.plan.point.files))
     for step in report.STEPS:
         for clock in report.CLOCKS:
             report.print_times(cases, step, clock)

@@ -19,6 +19,10 @@ from bench.results import expect
 Numbers = npt.NDArray[np.int64]
 ORDERED_DIGITS = 12
 SMALL_FILE_LIMIT = "hoodie.parquet.small.file.limit"
+SETTINGS = ["--key", "id", "--partition", "day", "--order-by", "version"]
+# New rows top small files up, and each commit cleans after the one before, so the table keeps its number of files.
+STEADY = ["-o", f"{SMALL_FILE_LIMIT}=100MiB", "-o", "hoodie.clean.commits.retained=1"]
+SETTLING_COMMITS = 3
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,7 @@ class Table:
         self.program, self.point = program, point
         self.path = folder / point.name
         self.input = folder / f"{point.name}.parquet"
+        self.settings = self.path / ".hoodie/.aux/grebe/settings.properties"
 
     def run(self, *words: str | Path) -> str:
         result = subprocess.run([self.program, *words], capture_output=True, text=True)
@@ -139,20 +144,24 @@ class Table:
 
     def name_index(self, kind: str) -> None:
         """For a kind that stores nothing. `index rebuild` would do the same, after reading every key."""
-        path = self.path / ".hoodie/.aux/grebe/settings.properties"
-        kept = [
-            line
-            for line in path.read_text().splitlines()
-            if not line.startswith(("#", "hoodie.index.", "grebe.index."))
-        ]
-        path.write_text("\n".join([*kept, f"hoodie.index.type={kind}\n"]))
+        lines = self.settings.read_text().splitlines()
+        kept = [line for line in lines if not line.startswith(("#", "hoodie.index.", "grebe.index."))]
+        self.settings.write_text("\n".join([*kept, f"hoodie.index.type={kind}\n"]))
+
+    def store_index(self, kind: str, flags: list[str]) -> None:
+        self.name_index("bloom")  # The server of the kind before has gone.
+        self.run("index", "rebuild", self.path, "--index", kind, *flags)
+
+    def store_record_index(self) -> None:
+        if "hoodie.index.type=record" not in self.settings.read_text().splitlines():
+            self.store_index("record", [])
 
     def build(self) -> None:
         if self.path.exists():
             return
         point, partial = self.point, self.path.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
-        settings = ["--key", "id", "--partition", "day", "--order-by", "version", "--type", point.type]
+        settings = [*SETTINGS, "--type", point.type]
         if point.buckets:
             settings += ["--index", "bucket", "-o", f"hoodie.bucket.index.num.buckets={point.partition_files}"]
         rows = files = 0
@@ -163,4 +172,7 @@ class Table:
         expect("rows loaded", rows, point.keys)
         if not point.buckets:  # A bucket may stay empty.
             expect("files written", files, point.files)
+        # The first cleans after a load do work that no later write repeats.
+        for version in range(2, 2 + SETTLING_COMMITS):
+            self.run("upsert", partial, self.file_of(np.arange(1), version), *STEADY)
         partial.rename(self.path)

@@ -6,23 +6,23 @@ import os
 import sys
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from bench.engine import time_command
 from bench.indexes import server_flags, server_for
-from bench.results import SERVED, expect
-from bench.scale.tables import BATCHES, SMALL_FILE_LIMIT, Batch, Point, Table
+from bench.measure import files_under, settle
+from bench.results import expect
+from bench.scale.grid import Plan
+from bench.scale.tables import BATCHES, STEADY, Batch, Point, Table
 from tests.support.hbase import Cluster
 from tests.support.servers import Server
 
-FEWEST_RUNS = 2
 ENOUGH_CPU_SECONDS = 1.5
+LONG_RUN_CPU_SECONDS = 4
 UNUSED_TURN = 10**6
 RESULTS = "results"
-# New rows top small files up, and each commit cleans after the one before, so the table keeps its number of files.
-STEADY = ["-o", f"{SMALL_FILE_LIMIT}=100MiB", "-o", "hoodie.clean.commits.retained=1"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Run:
 
 @dataclass
 class Timing:
-    """`runs` is by "BATCH lookup", "BATCH upsert" and "build"."""
+    """`runs` is by "BATCH lookup" and "BATCH upsert"."""
 
     runs: dict[str, list[Run]] = field(default_factory=dict)
     load_average: float = 0
@@ -46,7 +46,7 @@ class Timing:
         if not runs:
             return None
         cheapest = min(runs, key=lambda run: run.cpu_seconds)
-        return Run(min(run.seconds for run in runs), *list(asdict(cheapest).values())[1:])
+        return replace(cheapest, seconds=min(run.seconds for run in runs))
 
 
 def cpu_seconds_of(server: Server | Cluster | None) -> float:
@@ -62,6 +62,12 @@ def cpu_seconds_of(server: Server | Cluster | None) -> float:
 def lookup_file(table: Table, batch: Batch) -> Path:
     """Its rows are older than all, so a delete looks them up and commits nothing."""
     return table.file_of(batch.numbers(table.point, UNUSED_TURN), 0)
+
+
+def enough(runs: list[Run]) -> bool:
+    """Noise matters little to a long run. It is long by processor time, which a stall of the disk does not add to."""
+    first, *later = (run.cpu_seconds for run in runs)
+    return first >= LONG_RUN_CPU_SECONDS or sum(later) >= ENOUGH_CPU_SECONDS
 
 
 class Timer:
@@ -91,39 +97,36 @@ class Timer:
         file = self.table.file_of(batch.numbers(self.table.point, turn), version)
         return self.write("upsert", file, updated=batch.stored(self.table.point), inserted=batch.inserts)
 
-    def switch(self) -> list[Run]:
-        """Returns the cost of building, if there is any."""
-        if self.kind in ("record", *SERVED):
-            flags = server_flags(self.server) if self.server else []
-            self.table.name_index("bloom")
-            return [self.command("index", "rebuild", self.table.path, "--index", self.kind, *flags)[0]]
-        if "bloom" in self.kind and self.table.point.order == "ordered":
-            # A table that is written to has its key ranges remembered.
-            self.table.name_index("global-bloom")
-            Timer(self.table, "global-bloom", None).upsert(Batch(1))
-        self.table.name_index(self.kind)
-        return []
+    def switch(self) -> None:
+        if self.server:
+            self.table.store_index(self.kind, server_flags(self.server))
+        elif self.kind == "record":
+            self.table.store_record_index()
+        else:
+            if "bloom" in self.kind and self.table.point.order == "ordered":
+                # A table that is written to has its key ranges remembered.
+                self.table.name_index("global-bloom")
+                Timer(self.table, "global-bloom", None).upsert(Batch(1))
+            self.table.name_index(self.kind)
+
+    def repeated(self, run: Callable[[Batch], Run], batch: Batch, most: int) -> list[Run]:
+        """HBase is compiled as it runs, so it gets every run."""
+        runs = [run(batch)]
+        while len(runs) < most and (self.kind == "hbase" or not enough(runs)):
+            runs.append(run(batch))
+        return runs
 
     def measure(self, most: int) -> Timing:
-        timing = Timing({"build": self.switch()})
-        # HBase is compiled as it runs.
-        fewest = most if self.kind == "hbase" else min(FEWEST_RUNS, most)
+        self.switch()
+        timing = Timing()
         for name, batch in BATCHES.items():
             # On merge-on-read, a delete with an ordering value reads the stored row, which an update need not.
             if self.table.point.type == "cow":
-                timing.runs[f"{name} lookup"] = repeated(self.look_up, batch, fewest, most)
+                timing.runs[f"{name} lookup"] = self.repeated(self.look_up, batch, most)
             if batch.timed_upsert:
-                timing.runs[f"{name} upsert"] = repeated(self.upsert, batch, fewest, most)
+                timing.runs[f"{name} upsert"] = self.repeated(self.upsert, batch, most)
         timing.load_average = os.getloadavg()[0]
         return timing
-
-
-def repeated(run: Callable[[Batch], Run], batch: Batch, fewest: int, most: int) -> list[Run]:
-    """The first run may only fill the page cache, so its cost does not count toward enough."""
-    runs = [run(batch) for _ in range(fewest)]
-    while len(runs) < most and sum(r.cpu_seconds for r in runs[1:]) < ENOUGH_CPU_SECONDS:
-        runs.append(run(batch))
-    return runs
 
 
 def result_path(folder: Path, point: Point, kind: str) -> Path:
@@ -144,11 +147,28 @@ def store(path: Path, value: object) -> None:
     path.with_suffix(".partial").rename(path)
 
 
-def measure(program: Path, folder: Path, point: Point, kind: str, repeats: int) -> None:
-    if result_path(folder, point, kind).exists():
-        return
-    print(f"  scale, {point.name}, {kind}", file=sys.stderr)
-    table = Table(program, point.for_kind(kind), folder)
-    table.build()
-    with server_for(kind, folder / "server", point.keys) as server:
-        store(result_path(folder, point, kind), Timer(table, kind, server).measure(repeats))
+def untimed_kinds(program: Path, folder: Path, plan: Plan) -> list[tuple[Table, list[str]]]:
+    """By the table that they run on."""
+    by_point: dict[Point, list[str]] = {}
+    for kind in plan.kinds:
+        if not result_path(folder, plan.point, kind).exists():
+            by_point.setdefault(plan.point.for_kind(kind), []).append(kind)
+    return [(Table(program, point, folder), kinds) for point, kinds in by_point.items()]
+
+
+def prepare(program: Path, folder: Path, plan: Plan) -> None:
+    """The work that needs no quiet machine. What is done already is skipped."""
+    for table, kinds in untimed_kinds(program, folder, plan):
+        print(f"  scale, building {table.point.name}", file=sys.stderr)
+        table.build()
+        if "record" in kinds:
+            table.store_record_index()
+
+
+def measure(program: Path, folder: Path, plan: Plan, repeats: int) -> None:
+    for table, kinds in untimed_kinds(program, folder, plan):
+        settle(list(files_under(table.path)))
+        for kind in kinds:
+            print(f"  scale, {time.strftime('%X')}, {plan.point.name}, {kind}", file=sys.stderr)
+            with server_for(kind, folder / "server", plan.point.keys) as server:
+                store(result_path(folder, plan.point, kind), Timer(table, kind, server).measure(repeats))
