@@ -11,7 +11,7 @@ from support.history import BY_COMMITS, History
 from support.indexes import GLOBAL, KINDS, check_located, on
 from support.model import SHAPES, Model
 from support.readers import check_file, check_filtered_reads, check_log
-from support.rows import tuples
+from support.rows import assert_same_rows, tuples
 
 SEEDS = int(os.environ.get("GREBE_SEEDS", "24"))
 WRITES = 8
@@ -68,6 +68,14 @@ def check_new_files(table, random, report, older):
         check_filtered_reads(file.path, random, 3)
     for log in logs:
         check_log(log, table.grebe.new_path(".parquet"))
+
+
+def check_outcome(table, hudis_rows):
+    """For the suites that have Hudi, after either test. The stored rows have been held against the model by then."""
+    assert not (table.path / ".hoodie/.aux/grebe/drafts").exists()
+    committed = layout.committed(table.path)
+    assert all(committed(file.instant) for file in layout.base_files(table.path))
+    assert_same_rows(hudis_rows, table.stored().drop_columns("_hoodie_file_name"), "Hudi")
 
 
 @pytest.mark.parametrize("seed", range(SEEDS))

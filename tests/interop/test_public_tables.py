@@ -4,9 +4,9 @@ import pytest
 
 from support import public_tables
 from support.rows import assert_same_rows
-from support.spark import RELEASE
+from support.spark import needs_newest_release
 
-pytestmark = pytest.mark.skipif(RELEASE != "1.1.1", reason="only the newest release reads every table version")
+pytestmark = needs_newest_release
 
 
 @pytest.mark.parametrize("archive", public_tables.ARCHIVES)

@@ -1,7 +1,5 @@
 """Hudi and Grebe share a table on S3, which Hudi knows as s3a."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from scripts.hudi_spark import WRITE_OPTIONS
@@ -10,7 +8,7 @@ from support.command import options
 from support.model import SHAPES
 from support.rows import assert_same_rows
 from support.s3_relay import Relay, refusal
-from support.s3_table import MirroringGrebe, RemoteTable
+from support.s3_table import MirroringGrebe, RemoteTable, for_hudi
 from support.samples import KEEPING_LOGS, SETTINGS, batch, counts
 from support.spark import BLOOM_INDEX, table_options
 
@@ -23,10 +21,6 @@ ONE_VERSION = {"hoodie.cleaner.policy": "KEEP_LATEST_FILE_VERSIONS", "hoodie.cle
 def table(s3, spark, tmp_path):
     spark.use_bucket(s3)
     return RemoteTable(MirroringGrebe(tmp_path, s3))
-
-
-def for_hudi(table):
-    return SimpleNamespace(path=table.url.replace("s3:", "s3a:"), file_of=table.file_of)
 
 
 def test_hudi_reads_logs(spark, table):

@@ -3,30 +3,21 @@
 import pytest
 
 from e2e import test_random_writes as suite
-from support import layout
 from support.indexes import KINDS, on
-from support.rows import assert_same_rows
 from support.samples import THOROUGH
 
 ROUNDS = ["merge", "tag"]
-
-
-def check_outcome(table, hudi):
-    assert not (table.path / ".hoodie/.aux/grebe/drafts").exists()
-    committed = layout.committed(table.path)
-    assert all(committed(file.instant) for file in layout.base_files(table.path))
-    assert_same_rows(hudi(table.path), table.stored().drop_columns("_hoodie_file_name"), "Hudi")
 
 
 @pytest.mark.parametrize("seed", range(8) if THOROUGH else [0])
 def test_random_writes(table, hudi, seed):
     table.grebe.kills = {1 + seed % 3: ROUNDS[seed // 2 % 2]}
     suite.test_random_writes(table, seed)
-    check_outcome(table, hudi)
+    suite.check_outcome(table, hudi(table.path))
 
 
 @on([kind for kind in KINDS if kind != "memory"] if THOROUGH else ["record"])
 def test_random_writes_on_an_index(table, hudi):
     table.grebe.kills = {1: "index" if table.kind in ("record", "redis", "mysql") else "merge"}
     suite.test_random_writes_on_every_index(table, 1)
-    check_outcome(table, hudi)
+    suite.check_outcome(table, hudi(table.path))

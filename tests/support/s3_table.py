@@ -3,6 +3,7 @@
 import contextlib
 import json
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 from support.command import Grebe
 from support.rows import assert_same_rows
@@ -67,6 +68,11 @@ class RemoteTable(Table):
         """By Grebe and by PyArrow. Unlike `check_rows`, it may run on several threads."""
         assert_same_rows(self.read(), expected, "Grebe")
         assert_same_rows(self.stored(), expected, "PyArrow")
+
+
+def for_hudi(table):
+    """A mirrored table as `support.spark` takes it: in the bucket itself, which Hudi knows as s3a."""
+    return SimpleNamespace(path=table.grebe.url_of(table.path).replace("s3:", "s3a:"), file_of=table.file_of)
 
 
 def side_by_side(check, cases):

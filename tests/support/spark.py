@@ -5,6 +5,7 @@ import os
 from datetime import datetime, timedelta
 
 import pyarrow.parquet as pq
+import pytest
 
 from scripts.hudi_spark import CACHE, WRITE_OPTIONS, start_spark
 from support import layout
@@ -27,6 +28,9 @@ PAYLOAD = "org.apache.hudi.common.model.DefaultHoodieRecordPayload"
 RELEASE = os.environ.get("GREBE_HUDI_RELEASE", "1.1.1")
 # What each release writes unless it is told otherwise.
 OWN_VERSION = {"0.15.0": "6", "1.0.2": "8", "1.1.1": "9"}
+needs_newest_release = pytest.mark.skipif(
+    RELEASE != "1.1.1", reason="only the newest release reads every table version"
+)
 
 
 def table_options(table, shape):
