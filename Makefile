@@ -1,12 +1,14 @@
-# BUILD      the build folder
-# SANITIZE   sanitizers to build with, such as address,undefined
-# WERROR     ON makes compiler warnings errors
-# ARGS       passed on to pytest, the benchmark or the fuzzers
+# BUILD          the build folder
+# SANITIZE       sanitizers to build with, such as address,undefined
+# WERROR         ON makes compiler warnings errors
+# ARGS           passed on to pytest, the benchmark or the fuzzers
+# SWEEP_TMPDIR   where `make interop` runs the fault sweep, which is much faster in memory
 comma := ,
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 WERROR ?= OFF
 ARGS ?=
+SWEEP_TMPDIR ?= $(or $(TMPDIR),/tmp)
 
 export GREBE_BUILD := $(abspath $(BUILD))
 export GREBE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/grebe
@@ -59,6 +61,8 @@ interop: all interop-setup
 	"$(PYTHON)" -m pytest tests/hbase $(ARGS)
 	"$(PYTHON)" -m pytest tests/s3 --numprocesses $(JOBS) $(ARGS)
 	"$(PYTHON)" -m pytest tests/spark $(ARGS)
+	GREBE_THOROUGH=1 TMPDIR="$(SWEEP_TMPDIR)" "$(PYTHON)" -m pytest tests/e2e/test_faults.py -m counted -raP \
+		--numprocesses $(JOBS) $(ARGS)
 
 test-browser: all
 	@scripts/setup.sh test browser

@@ -1,5 +1,5 @@
 """Every command that changes a table meets every kind of fault. docs/guarantees.md says what must hold afterwards.
-Without GREBE_THOROUGH=1, a seeded sample of the steps stands for all."""
+Without GREBE_THOROUGH=1, a seeded sample of the steps stands for all. `make interop` sets it for the counted cases."""
 
 import gzip
 import json
@@ -139,28 +139,30 @@ class Story:
         return self.plot(("index", "repair", self.table, "--dedupe"), [*OLD, twin], OLD, is_repair=True)
 
 
-CASES = [
-    "create-cow-6-bloom",
-    "create-mor-9-record",
+COUNTED_CASES = [
     "upsert-cow-9-record",
     "upsert-mor-6-bloom",
-    "upsert_and_services-cow-6-bloom",
-    "upsert_and_services-mor-6-record",
-    "partial_upsert-cow-6-record",
-    "partial_upsert-mor-6-memory",
     "delete-cow-6-record",
     "delete-mor-8-bucket",
     "compact-mor-6-record",
-    "compact-mor-9-bloom",
     "clean-cow-9-bloom",
     "clean-mor-6-bloom",
     "rollback-cow-6-record",
     "rollback-mor-9-record",
+    "rebuild-cow-6-bloom",
+    "rebuild-mor-9-record",
+]
+OTHER_CASES = [
+    "create-cow-6-bloom",
+    "create-mor-9-record",
+    "upsert_and_services-cow-6-bloom",
+    "upsert_and_services-mor-6-record",
+    "partial_upsert-cow-6-record",
+    "partial_upsert-mor-6-memory",
+    "compact-mor-9-bloom",
     "rollback_of_compaction-mor-6-bloom",
     "recovery-cow-9-bloom",
     "recovery-mor-6-record",
-    "rebuild-cow-6-bloom",
-    "rebuild-mor-9-record",
     "repair-cow-6-record",
     "repair-mor-6-record",
     "read-mor-6-record",
@@ -173,7 +175,9 @@ def aim(grebe, sweep, case):
     sweep.aim(getattr(Story(grebe, sweep, *table), story)())
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", [*(pytest.param(case, marks=pytest.mark.counted) for case in COUNTED_CASES), *OTHER_CASES]
+)
 def test_a_fault_at_each_step(grebe, case):
     with Sweep(grebe, SAMPLE, seed=case) as sweep:
         aim(grebe, sweep, case)
