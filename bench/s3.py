@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
-from bench.baselines import Grebe
+from bench.engines.command import Grebe
+from bench.invocation import Invocation
+from bench.process import installed
 from bench.report import mebibytes, print_table
-from bench.upkeep import check_rows
 from tests.support.s3 import Bucket, MinIO, inherited_settings
 from tests.support.s3_relay import Exchange, Relay
 
@@ -53,7 +54,7 @@ def measure_traffic(engine: Grebe, data: Path, scratch: Path, workloads: list[st
         for workload in filter("load".__ne__, workloads):
             bucket, file = loaded.copy(), data / f"{workload}.parquet"
             results[workload] = count_write(engine, server, f"{bucket.url}/orders", file, load=False)
-            check_rows(engine, bucket.download("orders", scratch / "orders"), [base, file])
+            engine.check_rows(bucket.download("orders", scratch / "orders"), [base, file])
     return {workload: results[workload] for workload in workloads}
 
 
@@ -64,3 +65,16 @@ def print_traffic(results: dict[str, dict[str, Traffic]]) -> None:
         for workload, traffic in by_workload.items()
     ]
     print_table(["engine", "workload", "requests", *KINDS, "read MiB", "written MiB"], rows)
+
+
+def run(asked: Invocation) -> None:
+    if not installed("s3"):
+        print("## s3: NOT RUN: the server could not be installed\n")
+        return
+    results = {}
+    for engine in asked.copy_on_write(), asked.merge_on_read():
+        with asked.scratch() as scratch:
+            results[engine.name] = measure_traffic(engine, asked.workload(), scratch, asked.workloads)
+    print(f"## s3: the requests and bytes of each batch, on {asked.rows:,} rows\n")
+    print_traffic(results)
+    asked.figures["s3"] = results

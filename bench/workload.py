@@ -17,6 +17,7 @@ amount and updated_at differ from the stored row, and the other columns repeat i
 import argparse
 import itertools
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,23 @@ WORDS = [
     "neighbour",
     "signature",
 ]
+
+
+@dataclass(frozen=True)
+class Shape:
+    keys: str
+    columns: int
+
+    def rows(self, reference_rows: int) -> int:
+        """Every table has the same number of values."""
+        return reference_rows * COLUMNS // self.columns
+
+
+TABLES = {"reference": Shape("uuid", COLUMNS), "ordered": Shape("ordered", COLUMNS), "wide": Shape("uuid", 100)}
+
+
+def with_column(rows: pa.Table, name: str, values: pa.Array) -> pa.Table:
+    return rows.set_column(rows.column_names.index(name), name, values)
 
 
 def pick(rng: np.random.Generator, values: list[str], count: int) -> pa.Array:

@@ -1,11 +1,12 @@
 """Finds the adviser's prices for units of work from the processor time of lookups."""
 
 import re
-from pathlib import Path
 
 import numpy as np
 
-PRICES = Path(__file__).parents[2] / "src/index/advice/prices.c"
+from bench.process import ROOT
+
+PRICES = ROOT / "src/index/advice/prices.c"
 ENTRY = re.compile(r'\{"(?P<unit>\w+)", (?P<part>\w+), (?P<price>[-+.\de]+)\}')
 # Where the timings cannot tell units apart, this holds them near their old prices.
 INERTIA = 0.1

@@ -22,7 +22,7 @@ def sized(keys: int, files: int, order: str, partition_files: int = 100, digits:
     return Point(max(keys // files, 1) * files, files, order, partition_files, digits, type)
 
 
-def plans(rows: int, long: bool, kinds: list[str]) -> list[Plan]:
+def plans_for(rows: int, long: bool, kinds: list[str]) -> list[Plan]:
     """`rows` is the size of the reference table, of which the points are multiples."""
     chosen = long_plans(rows) if long else short_plans(rows)
     return [replace(plan, kinds=tuple(k for k in plan.kinds if k in kinds)) for plan in chosen]

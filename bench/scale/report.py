@@ -62,7 +62,7 @@ def verdict(target: str, cases: list[Case], step: str, clock: str) -> Verdict:
     timed = [case for case in cases if case.runs[step]]
     regrets = [regret for case in timed if (regret := case.regret(step, clock))]
     if not regrets:
-        return Verdict(target, "", "not measured")
+        return Verdict(target)
     near = sum(regret <= NEAR_ENOUGH for regret in regrets)
     outcome = "MISSED" if near < len(regrets) else "met" if near == len(timed) else "not measured"
     return Verdict(target, f"{near} of {len(timed)}; {max(regrets):.2f}x at worst", outcome)

@@ -5,9 +5,10 @@ import shutil
 import time
 from pathlib import Path
 
+from bench.invocation import Invocation
 from bench.scale import fit, report
 from bench.scale.advice import Case, cases_of
-from bench.scale.grid import Plan
+from bench.scale.grid import Plan, plans_for
 from bench.scale.timing import RESULTS, measure, prepare, untimed_kinds
 
 
@@ -45,3 +46,12 @@ def run_grid(
     (folder / fit.PRICES.name).write_text(fit.source_with(fit.fit(observations, fit.read_prices())))
     print(f"The plots, and the prices that fit these figures best, are in {folder}.\n")
     return cases
+
+
+def run(asked: Invocation) -> None:
+    print("## scale: each index on a grid of table sizes\n")
+    plans = plans_for(asked.rows, asked.long, asked.indexes)
+    cases = run_grid(asked.program, asked.dir / "scale", plans, asked.repeats, asked.resume, asked.minutes)
+    asked.figures["scale"] = cases
+    title = f"Targets for the advice, at {len({case.plan for case in cases})} of the {len(plans)} points"
+    asked.report_targets("advice_targets", title, report.advice_verdicts(cases))

@@ -10,12 +10,12 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from bench.engine import time_command
-from bench.indexes import server_flags, server_for
-from bench.measure import files_under, settle
+from bench.files import files_under, settle
+from bench.process import time_command
 from bench.results import expect
 from bench.scale.grid import Plan
 from bench.scale.tables import BATCHES, STEADY, Batch, Point, Table
+from bench.servers import server_flags, server_for
 from tests.support.hbase import Cluster
 from tests.support.servers import Server
 

@@ -5,11 +5,14 @@ from xml.etree import ElementTree
 import pyarrow.parquet as pq
 import pytest
 
-from bench.baselines import Grebe, GrebeOnRead, Rewrite
-from bench.indexes import IndexComparison
-from bench.measure import Comparison
-from bench.report import age_verdicts, index_verdicts, verdicts
-from bench.results import AgeResult, IndexResult, Result, WrongResult
+from bench.ageing import AgeResult, age_verdicts
+from bench.engines.baselines import Rewrite
+from bench.engines.command import Grebe, GrebeDelta, GrebeOnRead
+from bench.indexes.comparison import IndexComparison, IndexResult
+from bench.indexes.run import index_verdicts
+from bench.reads import PyArrowReader, check_reader
+from bench.results import Result, WrongResult
+from bench.rows import hudi_files
 from bench.scale import fit
 from bench.scale.advice import Case
 from bench.scale.grid import Plan
@@ -17,7 +20,8 @@ from bench.scale.report import verdict
 from bench.scale.run import run_grid
 from bench.scale.tables import Point
 from bench.scale.timing import Run
-from bench.upkeep import check_rows
+from bench.upserts.comparison import Comparison
+from bench.upserts.report import verdicts
 from bench.workload import write_workload
 from support.command import PROGRAM
 
@@ -39,19 +43,28 @@ def test_the_row_check_notices_one_wrong_value(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("workload", "ours", "baseline", "theirs", "outcome"),
+    ("target", "ours", "others", "outcome"),
     [
-        ("scatter", Result([9, 1, 0.1]), "rewrite", Result([2.0]), "met"),
-        ("scatter", Result([1.1]), "rewrite", Result([2.0]), "MISSED"),
-        ("scatter", Result([0.1], rows_right=False), "rewrite", Result([2.0]), "not measured"),
-        ("load", Result([1.4]), "rewrite", Result([1.0]), "MISSED"),
-        ("trickle", Result([2.0]), "copy", Result([1.0], bytes_written=900_000_000), "MISSED"),
-        ("trickle", Result([2.0]), "copy", Result([1.0], bytes_written=1_100_000_000), "met"),
+        ("grebe scatter: 3x faster than rewrite", Result([9, 1, 0.1]), {"rewrite": 3.1}, "met"),
+        ("grebe recent: 3x faster than rewrite", Result([1]), {"rewrite": 2.9}, "MISSED"),
+        ("grebe recent: 3x faster than rewrite", Result([1], rows_right=False), {"rewrite": 9}, "not measured"),
+        ("grebe scatter: 3x faster than the fastest", Result([1]), {"delta-rs": 3.1, "lance": 1}, "met"),
+        ("grebe scatter: 3x faster than the fastest", Result([1]), {"delta-rs": 9, "hudi-rs-simple": 2.9}, "MISSED"),
+        ("grebe scatter: 3x faster than the fastest", Result([1]), {"rewrite": 9}, "not measured"),
+        ("grebe scatter: 20x faster than Hudi", Result([1]), {"spark-bloom": 19, "spark-simple": 30}, "MISSED"),
+        ("grebe-delta scatter: 4x faster than rewrite", Result([1]), {"rewrite": 3.9}, "MISSED"),
+        ("grebe load: level with rewrite", Result([1.01]), {"rewrite": 1}, "MISSED"),
+        ("grebe load: 2x faster than hudi-rs", Result([1]), {"hudi-rs-record": 2.1}, "met"),
+        ("grebe load: 5x faster than Hudi", Result([1]), {"spark-bloom": 4.9}, "MISSED"),
+        ("grebe trickle: within 1.1x", Result([1.4]), {"copy": 1.1}, "MISSED"),
+        ("grebe trickle: within 1.5x", Result([1.3]), {"copy": 0.9}, "met"),
     ],
 )
-def test_targets(workload, ours, baseline, theirs, outcome):
-    found = verdicts({workload: {"grebe": ours, baseline: theirs}})
-    assert [verdict.outcome for verdict in found if verdict.target.startswith(workload)] == [outcome]
+def test_targets(target, ours, others, outcome):
+    engine, workload = target.split(":")[0].split()
+    theirs = {name: Result([seconds], bytes_written=10**9) for name, seconds in others.items()}
+    found = verdicts({workload: {engine: ours} | theirs})
+    assert [verdict.outcome for verdict in found if verdict.target.startswith(target)] == [outcome]
 
 
 @pytest.mark.parametrize(
@@ -64,7 +77,7 @@ def test_targets(workload, ours, baseline, theirs, outcome):
 )
 def test_merge_on_read_is_held_against_the_fastest_peer(peers, outcome):
     found = verdicts({"trickle": {"grebe-mor": Result([1])} | peers})
-    assert [verdict.outcome for verdict in found if "merge-on-read trickle" in verdict.target] == [outcome]
+    assert [verdict.outcome for verdict in found if "grebe-mor trickle" in verdict.target] == [outcome]
 
 
 def test_python_is_held_against_the_command():
@@ -78,8 +91,8 @@ def test_python_is_held_against_the_command():
 def test_spark_is_held_against_hudis_faster_index():
     times = {"grebe-spark": 10, "spark-bloom": 40, "spark-simple": 29, "lance": 1}
     verdict = verdicts({"scatter": {name: Result([seconds]) for name, seconds in times.items()}})[-1]
-    assert verdict.target == "grebe-spark scatter: 3x faster than spark-simple"
-    assert (verdict.measured, verdict.outcome) == ("2.90x faster", "MISSED")
+    assert verdict.target == "grebe-spark scatter: 3x faster than Hudi on Spark"
+    assert (verdict.measured, verdict.outcome) == ("2.90x faster than spark-simple, of 2 that ran", "MISSED")
 
 
 def test_ageing_goes_by_means():
@@ -93,9 +106,30 @@ def test_the_row_check_sees_logs(tmp_path):
     files = [tmp_path / f"{name}.parquet" for name in ("base", "trickle", "scatter")]
     for file in files:
         engine.write(table, file, load=file == files[0])
-    assert check_rows(engine, table, files) == 2000
+    assert engine.check_rows(table, files) == 2000
     with pytest.raises(WrongResult):
-        check_rows(engine, table, files[:2])
+        engine.check_rows(table, files[:2])
+
+
+def test_the_delta_engine_keeps_its_encodings_after_the_load(tmp_path):
+    write_workload(tmp_path, 2000)
+    engine, table = GrebeDelta(PROGRAM, []), tmp_path / "table"
+    for name in "base", "overhaul":
+        engine.write(table, tmp_path / f"{name}.parquet", load=name == "base")
+    for file in hudi_files(table):
+        footer = pq.read_metadata(file)
+        assert "DELTA_BINARY_PACKED" in footer.row_group(0).column(footer.schema.names.index("updated_at")).encodings
+
+
+def test_the_read_check_notices_other_rows_and_fewer_columns(tmp_path):
+    write_workload(tmp_path, 2000)
+    base = tmp_path / "scatter.parquet"
+    columns = pq.read_schema(base).names
+    check_reader(lambda: PyArrowReader([str(base)], columns), base)
+    with pytest.raises(WrongResult, match="count and hash"):
+        check_reader(lambda: PyArrowReader([str(tmp_path / "overhaul.parquet")], columns), base)
+    with pytest.raises(WrongResult, match="columns read"):
+        check_reader(lambda: PyArrowReader([str(base)], columns[1:]), base)
 
 
 def test_the_index_check_notices_keys_in_other_files(tmp_path):

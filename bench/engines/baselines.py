@@ -1,8 +1,7 @@
-"""Grebe, and the two baselines that its targets are set against."""
+"""The two baselines that the targets are set against."""
 
 import os
 import shutil
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -10,40 +9,12 @@ from pathlib import Path
 
 import duckdb
 
-from bench.engine import Cost, Engine, Library, hudi_rows, merged_hudi_rows, time_command
-from bench.workload import KEY, ORDERING, PARTITION
+from bench.engines.base import Library
+from bench.process import CORES
+from bench.rows import connect
+from bench.workload import KEY, PARTITION
 
-CORES = len(os.sched_getaffinity(0))
-TABLE_SETTINGS = ["--key", KEY, "--partition", PARTITION, "--order-by", ORDERING]
-
-
-class Grebe(Engine):
-    name = "grebe"
-    syncs = True
-    creating: tuple[str, ...] = ()
-
-    def __init__(self, program: Path, options: list[str]) -> None:
-        self.program = program
-        self.flags = [word for option in options for word in ("-o", option)]
-
-    def describe(self) -> str:
-        version = subprocess.check_output([self.program, "--version"], text=True).strip()
-        return f"{version}, whole process, {' '.join([*self.creating, *self.flags]) or 'default settings'}"
-
-    def write(self, table: Path | str, file: Path, load: bool) -> Cost:
-        settings = [*TABLE_SETTINGS, *self.creating] if load else []
-        return time_command(self.program, "upsert", table, file, *settings, *self.flags)[0]
-
-    def rows(self, database: duckdb.DuckDBPyConnection, table: Path) -> duckdb.DuckDBPyRelation:
-        return hudi_rows(database, table)
-
-
-class GrebeOnRead(Grebe):
-    name = "grebe-mor"
-    creating = ("--type", "mor", "--index", "record")
-
-    def rows(self, database: duckdb.DuckDBPyConnection, table: Path) -> duckdb.DuckDBPyRelation:
-        return merged_hudi_rows(database, table)
+COPY = "copy"
 
 
 def sync(path: Path) -> None:
@@ -66,7 +37,7 @@ def time_copy(files: list[Path], folder: Path) -> float:
 
 @cache
 def _database() -> duckdb.DuckDBPyConnection:
-    return duckdb.connect(config={"preserve_insertion_order": False})
+    return connect()
 
 
 class Rewrite(Library):

@@ -1,102 +1,49 @@
 """Measures each kind of index on one generated table, and checks what each finds."""
 
-import json
 import shutil
-import subprocess
+import statistics
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from bench.baselines import TABLE_SETTINGS, Grebe
-from bench.engine import hudi_rows, time_command
-from bench.measure import files_under, fresh_copy, settle
-from bench.results import SERVED, IndexResult, IndexResults, describe_failure, expect
-from bench.servers import NAME, Client, Entry, HBaseClient, MariaDBClient, RedisClient
-from bench.workload import DAY_US, KEY, ORDERING, PARTITION, uuids
-from tests.support.hbase import Cluster
-from tests.support.servers import MariaDB, Redis, Server
+from bench.engines.command import TABLE_SETTINGS, Grebe
+from bench.files import files_under, fresh_copy, settle
+from bench.indexes.clients import Yardstick, entries_of
+from bench.process import time_command
+from bench.results import describe_failure, expect
+from bench.rows import connect, hudi_rows
+from bench.servers import server_flags, server_for
+from bench.workload import DAY_US, KEY, ORDERING, PARTITION, uuids, with_column
 
 KINDS = ["bloom", "global-bloom", "simple", "global-simple", "bucket", "record", "memory", "hbase", "redis", "mysql"]
 BUCKETS = 16
-BATCH_SIZE = 1000
-HBASE_JAVA_FLAGS = ("-Xmx4g", "-XX:+UseParallelGC")
-WARM_UP_ROUNDS = 3
-MIB = 1 << 20
 
 
-def replaced(rows: pa.Table, name: str, values: pa.Array) -> pa.Table:
-    return rows.set_column(rows.column_names.index(name), name, values)
+@dataclass
+class IndexResult:
+    """One kind of index. `rates` are keys a second in each turn, by the name of what was timed."""
+
+    rates: dict[str, list[float]] = field(default_factory=dict)
+    build_seconds: float | None = None
+    bytes_per_key: float | None = None
+    failure: str | None = None
+
+    def add(self, name: str, rate: float) -> None:
+        self.rates.setdefault(name, []).append(rate)
+
+    def rate(self, name: str) -> float | None:
+        """The median, unless it was not measured or a wrong result disqualifies it."""
+        return statistics.median(self.rates[name]) if name in self.rates and self.failure is None else None
 
 
-def entries_of(rows: pa.Table, file_id: str) -> list[Entry]:
-    pairs = zip(rows[KEY].to_pylist(), rows[PARTITION].to_pylist(), strict=True)
-    return [(key, f"{PARTITION}={day}", file_id) for key, day in pairs]
-
-
-@contextmanager
-def server_for(kind: str, folder: Path, keys: int) -> Iterator[Server | Cluster | None]:
-    """MariaDB gets its default durability back, and room to keep the whole index in memory as Redis does."""
-    if kind not in SERVED:
-        yield None
-        return
-    room = max(keys * 400 // MIB, 128)
-    sizes = [f"--innodb-buffer-pool-size={room}M", f"--innodb-log-file-size={room // 2}M"]
-    settings = [*sizes, "--innodb-flush-log-at-trx-commit=1"]
-    shutil.rmtree(folder, ignore_errors=True)
-    server: Server | Cluster
-    if kind == "hbase":
-        subprocess.run([Path(__file__).parents[1] / "scripts/setup.sh", "hbase"], stdout=sys.stderr, check=True)
-        server = Cluster(folder, HBASE_JAVA_FLAGS)
-    else:
-        server = Redis(folder) if kind == "redis" else MariaDB(folder, settings)
-    try:
-        with server:
-            yield server
-    finally:
-        shutil.rmtree(folder)
-
-
-def server_flags(server: Server | Cluster) -> list[str]:
-    if isinstance(server, Cluster):
-        return ["--index-url", server.url(NAME)]
-    name = f"redis.prefix={NAME}:" if isinstance(server, Redis) else f"mysql.table={NAME}"
-    return ["--index-url", server.url, "-o", f"grebe.index.{name}"]
-
-
-class Yardstick:
-    """The server's own client, working on the index's own entries."""
-
-    def __init__(self, server: Server | Cluster) -> None:
-        self.server = server
-        self.client: Client | HBaseClient
-        if isinstance(server, Cluster):
-            self.client, self.start_up = HBaseClient(server.peer, BATCH_SIZE), 0.0
-        else:
-            self.client = (RedisClient if isinstance(server, Redis) else MariaDBClient)(server.url, BATCH_SIZE)
-            self.start_up = min(self.client.run([])[0] for _ in range(3))
-
-    def refresh_size(self) -> None:
-        if isinstance(self.server, MariaDB):
-            self.server.sql(f"ANALYZE TABLE {NAME}")
-
-    def warm_up(self, rows: pa.Table) -> None:
-        """HBase and its client are compiled as they run, and the servers cache what they have read."""
-        if isinstance(self.client, HBaseClient):
-            for _ in range(WARM_UP_ROUNDS):
-                self.client.look_up(entries_of(rows, ""))
-                self.client.update(entries_of(replaced(rows, KEY, pc.utf8_reverse(rows[KEY])), ""))
-
-    def rate(self, count: int, seconds: float) -> float:
-        """Only a tiny run can seem to take less than the client's start."""
-        return count / (seconds - self.start_up if seconds > self.start_up else seconds)
+IndexResults = dict[str, IndexResult]
 
 
 class IndexComparison:
@@ -108,19 +55,11 @@ class IndexComparison:
         self.sample = pq.read_table(data / "scatter.parquet")
         self.stale, self.keys = scratch / "stale.parquet", scratch / "keys.parquet"
         older = pc.subtract(self.sample[ORDERING], pa.scalar(365 * DAY_US, pa.duration("us")))
-        pq.write_table(replaced(self.sample, ORDERING, older).select([KEY, PARTITION, ORDERING]), self.stale)
+        pq.write_table(with_column(self.sample, ORDERING, older).select([KEY, PARTITION, ORDERING]), self.stale)
         pq.write_table(self.sample.select([KEY]), self.keys)
 
-    def command(self, *words: str | Path) -> tuple[float, str]:
-        cost, output = time_command(self.grebe.program, *words, *self.grebe.flags)
-        return cost.seconds, output
-
-    def report(self, *words: str | Path) -> tuple[float, Any]:
-        seconds, output = self.command(*words, "--json")
-        return seconds, json.loads(output)
-
     def new_rows(self) -> pa.Table:
-        return replaced(self.sample, KEY, uuids(self.random, len(self.sample)))
+        return with_column(self.sample, KEY, uuids(self.random, len(self.sample)))
 
     @contextmanager
     def yardstick(self, kind: str) -> Iterator[Yardstick | None]:
@@ -130,22 +69,23 @@ class IndexComparison:
     def build(self, kind: str, table: Path, flags: list[str]) -> float:
         if kind == "bucket":
             buckets = ["--index", kind, "-o", f"hoodie.bucket.index.num.buckets={BUCKETS}"]
-            return self.command("upsert", table, self.base, *TABLE_SETTINGS, *buckets)[0]
+            return self.grebe.run("upsert", table, self.base, *TABLE_SETTINGS, *buckets)[0].seconds
         loaded = self.scratch / "loaded"
         if not loaded.exists():
-            self.command("upsert", loaded, self.base, *TABLE_SETTINGS)
+            self.grebe.write(loaded, self.base, load=True)
         fresh_copy(loaded, table)
-        seconds, report = self.report("index", "rebuild", table, "--index", kind, *flags)
+        cost, report = self.grebe.run("index", "rebuild", table, "--index", kind, *flags)
         expect("keys indexed", report["keys"], self.rows)
-        return seconds
+        return cost.seconds
 
     def locate(self, table: Path, keys: Path) -> float:
-        return self.command("locate", table, "--keys", keys, "--output", self.scratch / "located.parquet")[0]
+        words = ["locate", str(table), "--keys", str(keys), "--output", str(self.scratch / "located.parquet")]
+        return time_command(self.grebe.program, *words, *self.grebe.flags)[0].seconds
 
     def time_lookups(self, table: Path, result: IndexResult, yardstick: Yardstick | None) -> None:
         """Every row of the delete loses to the stored one, so it looks its keys up and commits nothing."""
         count = len(self.sample)
-        report = self.report("delete", table, self.stale)[1]
+        report = self.grebe.run("delete", table, self.stale)[1]
         expect("keys found", report["stale"], count)
         if "bloom" not in report["index"]["kind"]:
             expect("filters consulted instead of the index", report["index"]["filters_checked"], 0)
@@ -159,9 +99,9 @@ class IndexComparison:
         """Returns the rows that it added."""
         rows, file = self.new_rows(), self.scratch / "new.parquet"
         pq.write_table(rows, file)
-        seconds, report = self.report("upsert", table, file)
+        cost, report = self.grebe.run("upsert", table, file)
         expect("keys inserted", report["inserted"], len(rows))
-        result.add("upsert", len(rows) / seconds)
+        result.add("upsert", len(rows) / cost.seconds)
         if changed := report["index"]["entries_changed"]:
             result.add("update", changed / report["index"]["update_seconds"])
         if yardstick:
@@ -175,7 +115,7 @@ class IndexComparison:
         keys = self.scratch / "checked.parquet"
         pq.write_table(pa.concat_tables([self.sample, added, self.new_rows()]).select([KEY]), keys)
         self.locate(table, keys)
-        with duckdb.connect() as database:
+        with connect() as database:
             hudi_rows(database, table).create_view("stored")
             place = f"{KEY}, _hoodie_partition_path, split_part(_hoodie_file_name, '_', 1)"
             truth = database.sql(f"select {place} from stored semi join '{keys}' using ({KEY})").fetchall()
@@ -188,7 +128,7 @@ class IndexComparison:
             result.build_seconds = self.build(kind, table, server_flags(yardstick.server) if yardstick else [])
             if yardstick:
                 yardstick.refresh_size()
-            result.bytes_per_key = self.report("index", "stats", table)[1]["bytes_per_key"]
+            result.bytes_per_key = self.grebe.run("index", "stats", table)[1]["bytes_per_key"]
             settle(list(files_under(table)))
             if yardstick:
                 yardstick.warm_up(self.sample)

@@ -6,8 +6,10 @@ from pathlib import Path
 import duckdb
 import pyarrow.parquet as pq
 
-from bench.engine import Cost, Engine, Library, hudi_rows, time_command
-from bench.spark import HudiOnSpark
+from bench.engines.base import Engine, Library
+from bench.engines.spark import HudiOnSpark
+from bench.process import Cost, time_command
+from bench.rows import hudi_rows
 from bench.workload import KEY, ORDERING, PARTITION
 from scripts.hudi_spark import CACHE
 

@@ -9,7 +9,10 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bench.engine import Cost, Library, hudi_rows
+from bench.engines.base import Library
+from bench.process import Cost
+from bench.results import expect
+from bench.rows import hudi_rows
 from bench.workload import KEY, ORDERING, PARTITION
 
 if TYPE_CHECKING:
@@ -29,13 +32,19 @@ def open_table(program: Path, path: Path, **settings: Any) -> "grebe.Table":
     return Table(path, **settings)
 
 
-def time_read(program: Path, path: Path) -> tuple[float, int]:
-    """The seconds of a full read to Arrow, so that no output format is timed with it; and the number of rows."""
+def read_stream(table: "grebe.Table") -> pa.RecordBatchReader:
+    return pa.RecordBatchReader.from_stream(table.read())
+
+
+def time_read(program: Path, path: Path, rows: int) -> float:
+    """The seconds of a full read to Arrow, so that no output format is timed with it. It must find `rows`."""
     table = open_table(program, path)
     start = time.perf_counter()
-    with pa.RecordBatchReader.from_stream(table.read()) as batches:
-        rows = sum(map(len, batches))
-    return time.perf_counter() - start, rows
+    with read_stream(table) as batches:
+        found = sum(map(len, batches))
+    seconds = time.perf_counter() - start
+    expect("rows read", found, rows)
+    return seconds
 
 
 class FromPython(Library):

@@ -1,47 +1,18 @@
 """Runs engines in turn on one generated table, and checks the rows that each ends with."""
 
-import os
 import shutil
 import sys
 from pathlib import Path
 
-import duckdb
+from bench.engines.base import Engine
+from bench.engines.baselines import COPY, time_copy
+from bench.engines.command import Grebe
+from bench.files import files_under, fresh_copy, settle
+from bench.results import Result, describe_failure
+from bench.rows import connect, digest, expected_rows, hudi_files
 
-from bench.baselines import Grebe, time_copy
-from bench.engine import Engine, hudi_files
-from bench.results import Result, Results, describe_failure
-from bench.workload import KEY
-
-COPY = "copy"
-
-
-def files_under(folder: Path) -> dict[Path, os.stat_result]:
-    return {path: path.stat() for path in folder.rglob("*") if path.is_file()}
-
-
-def fresh_copy(table: Path, copy: Path) -> None:
-    """No engine changes a data file in place, so those are linked: a real copy would only push inputs out of memory."""
-
-    def link_or_copy(source: str, target: str) -> None:
-        (os.link if source.endswith((".parquet", ".lance")) else shutil.copy2)(source, target)
-
-    shutil.copytree(table, copy, copy_function=link_or_copy)
-
-
-def settle(inputs: list[Path]) -> None:
-    """Starts every engine alike: nothing waits to be written, and its inputs are in the page cache."""
-    os.sync()
-    buffer = bytearray(1 << 20)
-    for path in inputs:
-        with path.open("rb", buffering=0) as file:
-            while file.readinto(buffer):
-                pass
-
-
-def digest(rows: duckdb.DuckDBPyRelation, like: duckdb.DuckDBPyRelation) -> object:
-    """The number of rows and a sum of their hashes, over the columns and types of `like`."""
-    columns = ", ".join(f'"{name}"::{kind}' for name, kind in zip(like.columns, like.types, strict=True))
-    return rows.aggregate(f"count(*), sum(hash({columns}))").fetchall()
+# By workload, then by engine.
+Results = dict[str, dict[str, Result]]
 
 
 class Comparison:
@@ -53,11 +24,10 @@ class Comparison:
         self.replaced: list[Path] = []  # The files that Grebe's last upsert made new versions of.
 
     def rows_are_right(self, engine: Engine, table: Path, file: Path) -> bool:
-        """Every row of a batch is newer than the stored one, so it simply takes its place."""
-        with duckdb.connect() as database:
+        """As `Engine.check_rows`, but what is expected is worked out once for all engines."""
+        with connect() as database:
             base = self.data / "base.parquet"
-            changed = f"from '{base}' anti join '{file}' using ({KEY}) union all from '{file}'"
-            expected = database.sql(f"from '{base}'" if file == base else changed)
+            expected = expected_rows(database, [base] if file == base else [base, file])
             if file not in self.expected:
                 self.expected[file] = digest(expected, expected)
             return digest(engine.rows(database, table), expected) == self.expected[file]
@@ -76,8 +46,7 @@ class Comparison:
 
         after = files_under(table)
         old = {stat.st_ino for stat in before.values()}
-        result.seconds.append(cost.seconds)
-        result.peak_bytes = max(result.peak_bytes or 0, cost.peak_bytes)
+        result.add(cost)
         result.bytes_written = sum(stat.st_size for stat in after.values() if stat.st_ino not in old)
         result.table_bytes = sum(stat.st_size for stat in after.values())
         if result.rows_right is None:

@@ -9,8 +9,9 @@ from typing import Any
 
 import duckdb
 
-from bench.engine import Library, hudi_rows
-from bench.package import FromPython, package_folder
+from bench.engines.base import Library
+from bench.engines.package import FromPython, package_folder
+from bench.rows import hudi_rows
 from bench.workload import KEY, ORDERING, PARTITION
 from scripts.hudi_spark import WRITE_OPTIONS, start_spark
 
@@ -70,8 +71,11 @@ class GrebeOnSpark(OnSpark, FromPython):
     def describe(self) -> str:
         return f"grebe.spark.upsert on Spark {version('pyspark')}, given the DataFrame that Hudi is given"
 
+    def warm_up(self, folder: Path) -> None:
+        os.environ["PYTHONPATH"] = package_folder(self.program)  # Spark starts now, and its workers inherit this.
+        super().warm_up(folder)
+
     def upsert(self, table: Path, file: Path) -> None:
-        os.environ["PYTHONPATH"] = package_folder(self.program)  # For Spark's workers.
         opened = self.open(table)
         import grebe.spark
 

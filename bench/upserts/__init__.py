@@ -1,0 +1,1 @@
+"""Each engine on each table and batch."""
