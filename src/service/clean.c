@@ -5,6 +5,8 @@
 #include "table/records.h"
 #include "write/transaction.h"
 
+#define COMMITS_A_WRITE 2 /* Its own, and a compaction. */
+
 typedef struct cleaner {
     grebe_work *work;
     grebe_services *services;
@@ -126,24 +128,40 @@ static bool hides_files(const grebe_touched *file) {
     return file->how == GREBE_REPLACED_GROUP || grebe_time_is_set(&file->previous);
 }
 
-/* Only a commit that hid files since the last clean can have made any needless. If that clean is out of sight, so may
- * some such commits be. */
-static grebe_status find_due_partitions(const cleaner *c, grebe_strings *partitions, grebe_error *err) {
+/* Where the last clean left off. It stays empty if there was none. */
+static grebe_status find_reached(const cleaner *c, grebe_time *reached, grebe_error *err) {
     const grebe_timeline *timeline = &c->work->snapshot->timeline;
     json_t *last = NULL;
     for (size_t i = timeline->count; i-- > 0 && last == NULL;)
         if (grebe_instant_is(&timeline->instants[i], "clean"))
-            GREBE_TRY(grebe_instant_read(timeline, &timeline->instants[i], GREBE_COMPLETED, &last, err));
-    const char *reached =
+            GREBE_TRY(grebe_instant_skim(timeline, &timeline->instants[i], &last, err));
+    const char *time =
         grebe_json_member(last, c->earliest != NULL ? "earliestCommitToRetain" : "lastCompletedCommitTimestamp");
-    grebe_time from = {0};
-    if (reached != NULL) grebe_time_parse(reached, &from);
+    if (time != NULL) grebe_time_parse(time, reached);
     json_decref(last);
-    GREBE_TRY(grebe_commits_partitions(timeline, &from, c->earliest != NULL ? &c->earliest->time : NULL, hides_files,
-                                       partitions, err));
-    if (partitions->count == 0 || grebe_timeline_find_write(timeline, from.text) != NULL) return GREBE_OK;
-    grebe_strings_free(partitions);
-    return grebe_snapshot_paths(c->work->snapshot, partitions, err);
+    return GREBE_OK;
+}
+
+/* Only a commit that hid files since the last clean can have made any needless. If that clean is out of sight, so may
+ * some such commits be. */
+static grebe_status find_due_partitions(const cleaner *c, grebe_strings *partitions, grebe_error *err) {
+    const grebe_timeline *timeline = &c->work->snapshot->timeline;
+    grebe_commit_search search = {.timeline = timeline, .counts = hides_files};
+    if (c->earliest != NULL) search.until = c->earliest->time;
+    GREBE_TRY(find_reached(c, &search.from, err));
+    bool is_in_sight = grebe_timeline_find_write(timeline, search.from.text) != NULL;
+    bool is_due = false;
+    size_t commits = 0;
+    for (size_t i = 0; i < timeline->count; i++) {
+        if (!grebe_commit_search_covers(&search, &timeline->instants[i])) continue;
+        commits++;
+        is_due |= grebe_instant_is_compaction(&timeline->instants[i]);
+    }
+    if (is_in_sight && commits <= COMMITS_A_WRITE) return grebe_commits_partitions(&search, partitions, err);
+    if (!is_due) GREBE_TRY(grebe_commits_did_lately(&search, COMMITS_A_WRITE, &is_due, err));
+    if (!is_due) return GREBE_OK;
+    return is_in_sight ? grebe_commits_partitions(&search, partitions, err)
+                       : grebe_snapshot_paths(c->work->snapshot, partitions, err);
 }
 
 /* Takes only the names from the plan, whose paths are those of wherever the table was then. */

@@ -194,16 +194,17 @@ static grebe_status find_due_partitions(const grebe_work *w, grebe_strings *path
         since +=
             grebe_instant_is(&timeline->instants[i], "deltacommit") && timeline->instants[i].state == GREBE_COMPLETED;
     }
-    if (!grebe_option_flag(w->options, GREBE_OPT_AUTO_COMPACT) ||
-        since < grebe_option_number(w->options, GREBE_OPT_COMPACT_AFTER))
-        return GREBE_OK;
+    size_t period = grebe_option_number(w->options, GREBE_OPT_COMPACT_AFTER);
+    if (!grebe_option_flag(w->options, GREBE_OPT_AUTO_COMPACT) || since < period) return GREBE_OK;
+    grebe_commit_search search = {.timeline = timeline, .counts = wrote_log};
+    if (last != NULL) search.from = last[1].time;
+    /* Past the period, the write before this one has looked at all the others. */
+    bool has_logs = false;
+    GREBE_TRY(grebe_commits_did_lately(&search, since == period ? period : 1, &has_logs, err));
+    if (!has_logs) return GREBE_OK;
     bool ours = false;
     if (last != NULL) GREBE_TRY(is_ours(timeline, last, &ours, err));
-    GREBE_TRY(
-        grebe_commits_partitions(timeline, last != NULL ? &last->time : &(grebe_time){0}, NULL, wrote_log, paths, err));
-    if (ours || paths->count == 0) return GREBE_OK;
-    grebe_strings_free(paths);
-    return grebe_snapshot_paths(w->snapshot, paths, err);
+    return ours ? grebe_commits_partitions(&search, paths, err) : grebe_snapshot_paths(w->snapshot, paths, err);
 }
 
 static grebe_status make_plan(planner *p, const grebe_strings *paths, grebe_error *err) {

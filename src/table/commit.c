@@ -2,6 +2,8 @@
 
 #include "base/map.h"
 
+#define MOST_SKIMMED 32
+
 static uint64_t count_in(const json_t *stat, const char *name) {
     json_int_t count = json_integer_value(json_object_get(stat, name));
     return count > 0 ? (uint64_t)count : 0;
@@ -69,21 +71,40 @@ void grebe_commit_free(grebe_commit *c) {
     *c = (grebe_commit){0};
 }
 
-grebe_status grebe_commits_partitions(const grebe_timeline *timeline, const grebe_time *from, const grebe_time *until,
-                                      bool (*counts)(const grebe_touched *), grebe_strings *partitions,
-                                      grebe_error *err) {
+bool grebe_commit_search_covers(const grebe_commit_search *search, const grebe_instant *instant) {
+    return grebe_instant_is_commit(instant) && grebe_time_order(&instant->time, &search->from) >= 0 &&
+           (!grebe_time_is_set(&search->until) || grebe_time_order(&instant->time, &search->until) < 0);
+}
+
+grebe_status grebe_commits_did_lately(const grebe_commit_search *search, size_t unseen, bool *did, grebe_error *err) {
+    const grebe_timeline *timeline = search->timeline;
+    const grebe_instant *first = grebe_timeline_first_commit(timeline);
+    grebe_status st = GREBE_OK;
+    *did = false;
+    for (size_t i = timeline->count, read = 0; i-- > 0 && read < unseen + MOST_SKIMMED && !*did && st == GREBE_OK;) {
+        const grebe_instant *instant = &timeline->instants[i];
+        if (!grebe_commit_search_covers(search, instant)) continue;
+        grebe_commit commit;
+        st = (read++ < unseen && instant != first ? grebe_commit_read : grebe_commit_skim)(timeline, instant, &commit,
+                                                                                           err);
+        for (size_t j = 0; j < commit.count && st == GREBE_OK; j++) *did |= search->counts(&commit.files[j]);
+        grebe_commit_free(&commit);
+    }
+    return st;
+}
+
+grebe_status grebe_commits_partitions(const grebe_commit_search *search, grebe_strings *partitions, grebe_error *err) {
+    const grebe_timeline *timeline = search->timeline;
     grebe_map seen = {0};
     grebe_status st = GREBE_OK;
     for (size_t i = 0; i < timeline->count && st == GREBE_OK; i++) {
         const grebe_instant *instant = &timeline->instants[i];
-        if (!grebe_instant_is_commit(instant) || grebe_time_order(&instant->time, from) < 0 ||
-            (until != NULL && grebe_time_order(&instant->time, until) >= 0))
-            continue;
+        if (!grebe_commit_search_covers(search, instant)) continue;
         grebe_commit commit;
         st = grebe_commit_read(timeline, instant, &commit, err);
         for (size_t j = 0; j < commit.count && st == GREBE_OK; j++) {
             grebe_bytes path = grebe_bytes_of(commit.files[j].partition);
-            if (!counts(&commit.files[j]) || grebe_map_get(&seen, path) != NULL) continue;
+            if (!search->counts(&commit.files[j]) || grebe_map_get(&seen, path) != NULL) continue;
             st = grebe_map_add(&seen, path, partitions, err);
             if (st == GREBE_OK) st = grebe_strings_add(partitions, commit.files[j].partition, err);
         }

@@ -32,11 +32,20 @@ grebe_status grebe_commit_skim(const grebe_timeline *timeline, const grebe_insta
                                grebe_error *err);
 void grebe_commit_free(grebe_commit *commit);
 
-/* Adds, sorted and each once, the partitions in which commits did something that `counts`. The commits are those from
- * `from`, and before `until` unless that is NULL. */
-grebe_status grebe_commits_partitions(const grebe_timeline *timeline, const grebe_time *from, const grebe_time *until,
-                                      bool (*counts)(const grebe_touched *), grebe_strings *partitions,
-                                      grebe_error *err);
+/* What some commits did to files: those from `from`, and before `until` unless that is empty. */
+typedef struct grebe_commit_search {
+    const grebe_timeline *timeline;
+    grebe_time from, until;
+    bool (*counts)(const grebe_touched *);
+} grebe_commit_search;
+
+bool grebe_commit_search_covers(const grebe_commit_search *search, const grebe_instant *instant);
+/* Adds, sorted and each once, the partitions in which they did something that counts. */
+grebe_status grebe_commits_partitions(const grebe_commit_search *search, grebe_strings *partitions, grebe_error *err);
+/* Whether the latest of them did. This is for a question that every write asks again, and has a bounded cost: it reads
+ * the newest `unseen` whole, and skims some more in case an earlier asker was cut short. The timeline's first commit is
+ * only ever skimmed, since it is the table's load, or else was seen before its forerunners were archived. */
+grebe_status grebe_commits_did_lately(const grebe_commit_search *search, size_t unseen, bool *did, grebe_error *err);
 
 /* NULL if the metadata lacks it. */
 static inline const char *grebe_commit_entry(const json_t *metadata, const char *name) {

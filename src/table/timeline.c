@@ -240,9 +240,11 @@ static json_t *parse_from_extra_metadata(grebe_buf *end) {
     return rest;
 }
 
-static grebe_status parse_file(grebe_file *file, bool skims, grebe_buf *content, json_t **metadata, grebe_error *err) {
+/* `skimmed` names the member that lists files, or is NULL if all is wanted. */
+static grebe_status parse_file(grebe_file *file, const char *skimmed, grebe_buf *content, json_t **metadata,
+                               grebe_error *err) {
     uint64_t size = grebe_file_size(file);
-    skims &= size > GREBE_SEALED_END;
+    bool skims = skimmed != NULL && size > GREBE_SEALED_END;
     if (skims) {
         GREBE_TRY(grebe_file_read_range(file, size - GREBE_SEALED_END, GREBE_SEALED_END, content, err));
         if (grebe_json_seal_check(grebe_buf_bytes(content), false, NULL) == GREBE_OK &&
@@ -253,9 +255,8 @@ static grebe_status parse_file(grebe_file *file, bool skims, grebe_buf *content,
     grebe_bytes bytes = size > 0 ? grebe_buf_bytes(content) : grebe_bytes_of("{}");
     grebe_status st = grebe_json_seal_check(bytes, true, err);
     if (st == GREBE_OK)
-        st = bytes.data[0] == 'O'
-                 ? grebe_avro_container_read(bytes, skims ? "partitionToWriteStats" : NULL, metadata, err)
-                 : grebe_json_parse(bytes, metadata, err);
+        st = bytes.data[0] == 'O' ? grebe_avro_container_read(bytes, skims ? skimmed : NULL, metadata, err)
+                                  : grebe_json_parse(bytes, metadata, err);
     return grebe_wrap(err, st, "%s", grebe_file_path(file));
 }
 
@@ -272,13 +273,13 @@ static grebe_status check_may_be_empty(const grebe_timeline *timeline, const gre
 }
 
 static grebe_status read_metadata(const grebe_timeline *timeline, const grebe_instant *instant, grebe_state state,
-                                  bool skims, json_t **metadata, grebe_error *err) {
+                                  const char *skimmed, json_t **metadata, grebe_error *err) {
     grebe_file *file = NULL;
     grebe_buf content = {0};
     GREBE_TRY(grebe_file_open(grebe_instant_path(timeline, instant, state).text, &file, err));
     bool is_empty_commit = grebe_file_size(file) == 0 && state == GREBE_COMPLETED && grebe_instant_is_write(instant);
     grebe_status st = is_empty_commit ? check_may_be_empty(timeline, instant, err) : GREBE_OK;
-    if (st == GREBE_OK) st = parse_file(file, skims, &content, metadata, err);
+    if (st == GREBE_OK) st = parse_file(file, skimmed, &content, metadata, err);
     grebe_buf_free(&content);
     grebe_file_close(file);
     return st;
@@ -286,12 +287,13 @@ static grebe_status read_metadata(const grebe_timeline *timeline, const grebe_in
 
 grebe_status grebe_instant_read(const grebe_timeline *timeline, const grebe_instant *instant, grebe_state state,
                                 json_t **metadata, grebe_error *err) {
-    return read_metadata(timeline, instant, state, false, metadata, err);
+    return read_metadata(timeline, instant, state, NULL, metadata, err);
 }
 
 grebe_status grebe_instant_skim(const grebe_timeline *timeline, const grebe_instant *instant, json_t **metadata,
                                 grebe_error *err) {
-    return read_metadata(timeline, instant, GREBE_COMPLETED, true, metadata, err);
+    const char *files = grebe_instant_is(instant, "clean") ? "partitionMetadata" : "partitionToWriteStats";
+    return read_metadata(timeline, instant, GREBE_COMPLETED, files, metadata, err);
 }
 
 grebe_status grebe_instant_publish(const grebe_timeline *timeline, const grebe_instant *instant, const char *schema,

@@ -57,7 +57,7 @@ grebe_path grebe_instant_path(const grebe_timeline *timeline, const grebe_instan
 /* Parses that file, whether it is JSON or Avro. An empty one gives an empty object. */
 grebe_status grebe_instant_read(const grebe_timeline *timeline, const grebe_instant *instant, grebe_state state,
                                 json_t **metadata, grebe_error *err);
-/* The same for a completed commit, but a large one may lack some or all of the files that it wrote, and the members
+/* The same for a completed commit or clean, but a large one may lack some or all of its files, and in JSON the members
  * before its `extraMetadata`. */
 grebe_status grebe_instant_skim(const grebe_timeline *timeline, const grebe_instant *instant, json_t **metadata,
                                 grebe_error *err);

@@ -156,9 +156,16 @@ static grebe_status sync_one(void *paths, size_t i, grebe_error *err) {
     return i > 0 && strcmp(items[i], items[i - 1]) == 0 ? GREBE_OK : grebe_path_sync(items[i], err);
 }
 
+/* Syncs only wait, and those that wait together share a flush of the disk. A job of one thread stays one. */
 static grebe_status sync_changed(transaction *t, grebe_error *err) {
+    enum { SYNCS_AT_ONCE = 8 };
+    grebe_pool *own = t->work->job->pool;
+    grebe_pool *wider = NULL;
+    if (t->changed.count >= SYNCS_AT_ONCE && grebe_pool_threads(own) > 1 && grebe_pool_threads(own) < SYNCS_AT_ONCE)
+        grebe_pool_new(SYNCS_AT_ONCE, &wider, NULL);
     grebe_strings_sort(&t->changed);
-    grebe_status st = grebe_pool_run(t->work->job->pool, t->changed.count, sync_one, &t->changed, err);
+    grebe_status st = grebe_pool_run(wider != NULL ? wider : own, t->changed.count, sync_one, &t->changed, err);
+    grebe_pool_free(wider);
     grebe_strings_free(&t->changed);
     return st;
 }

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 from hudi import HudiTable
 
+from support.command import options
 from support.indexes import RECORD_FOLDER
 from support.readers import check_table
 from support.samples import NO_PACKING, counts, random_text
@@ -21,6 +22,13 @@ def one_row_a_partition(count):
     return pa.table({"id": range(count), "day": [f"{i}{PADDING}" for i in range(count)]})
 
 
+def spoil_list_of_files(path):
+    """Only a reader that parses the list can stumble over this."""
+    unsealed = path.read_bytes().replace(b"grebe.1.", b"another ")  # The checksum of an Avro file is of all of it.
+    middle = len(unsealed) // 10
+    path.write_bytes(unsealed[:middle] + b"\xff" * 2000 + unsealed[middle + 2000 :])
+
+
 @pytest.mark.parametrize("version", ["6", "9"])
 def test_the_files_of_a_large_commit_are_not_parsed_to_open_the_table(table, version):
     rows = one_row_a_partition(PARTITIONS)
@@ -33,15 +41,59 @@ def test_the_files_of_a_large_commit_are_not_parsed_to_open_the_table(table, ver
             assert len(next(fastavro.reader(file))["partitionToWriteStats"]) == PARTITIONS
     assert table.log()[0]["files_written"] == PARTITIONS
 
-    # Only a reader that parses the list of files can stumble over this.
-    middle = len(whole) // 10
-    unsealed = whole.replace(b"grebe.1.", b"another ")  # The checksum of an Avro file is of all of it.
-    commit.write_bytes(unsealed[:middle] + b"\xff" * 2000 + unsealed[middle + 2000 :])
+    spoil_list_of_files(commit)
     assert commit.name in table.grebe.fails("log", table.path)
     assert table.get("7")["id"].to_pylist() == [7]
 
     commit.write_bytes(whole[:-40])
     assert commit.name in table.grebe.fails("get", table.path, "7")
+
+
+EAGER_SERVICES = options({"hoodie.clean.commits.retained": 2, "hoodie.compact.inline.max.delta.commits": 2})
+
+
+def completed(table, instant):
+    (path,) = (p for p in table.path.glob(f".hoodie/**/{instant}*") if p.suffix not in (".requested", ".inflight"))
+    return path
+
+
+def append(table, numbers):
+    """A write to a new partition for each, whose services must not fail."""
+    for number in numbers:
+        assert table.notes_of_upsert([{"id": number, "day": f"new{number}"}]) == ""
+
+
+@pytest.mark.parametrize(("kind", "version"), [("cow", "6"), ("mor", "6"), ("mor", "9")])
+def test_no_service_parses_the_files_of_the_load(table, kind, version):
+    rows = one_row_a_partition(PARTITIONS)
+    load = table.upsert(rows, *SETTINGS, *EAGER_SERVICES, "--type", kind, "--table-version", version)
+    spoil_list_of_files(completed(table, load["instant"]))
+    append(table, range(4))
+    assert [table.notes_of_upsert(rows.slice(7, 1)) for _ in range(4)] == [""] * 4
+    assert not list(table.path.glob(f"day=7{PADDING}/*{load['instant']}.parquet"))
+
+
+@pytest.mark.parametrize("kind", ["cow", "mor"])
+def test_a_later_load_is_not_parsed_again_and_again(table, kind):
+    table.upsert([{"id": 0, "day": "first"}], *SETTINGS, *EAGER_SERVICES, "--type", kind)
+    load = table.upsert(one_row_a_partition(PARTITIONS))
+    append(table, range(3))
+    spoil_list_of_files(completed(table, load["instant"]))
+    append(table, range(3, 6))
+
+
+@pytest.mark.parametrize("kind", ["cow", "mor"])
+def test_a_large_update_is_tidied_away_by_small_writes_and_then_costs_them_nothing(table, kind):
+    rows = one_row_a_partition(PARTITIONS)
+    table.upsert(rows, *SETTINGS, *EAGER_SERVICES, "--type", kind)
+    append(table, [0])
+    update = table.upsert(rows)
+    append(table, range(1, 4))
+    assert {len(list(folder.iterdir())) for folder in table.path.glob("day=*")} == {2}  # With the partition's marker.
+    for instant in table.log():
+        if instant["action"] == "clean" or (instant["instant"] >= update["instant"] and instant["files_written"] > 1):
+            spoil_list_of_files(completed(table, instant["instant"]))
+    append(table, range(4, 7))
 
 
 def test_an_exact_index_leaves_other_partitions_alone(table):

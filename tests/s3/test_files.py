@@ -234,3 +234,17 @@ def test_two_versions_of_an_input_are_never_mixed(s3, grebe, relay):
 
     source, relay.rule = s3.put("in.csv", b"n\n" + b"1\n" * MIB), replace_first
     assert f"{source} changed while it was being read" in grebe.fails("cat", source, env=relay.environment | ONE_TRY)
+
+
+def test_an_update_reads_the_manifest_of_the_record_index_four_times(s3, grebe, relay):
+    def note(request):
+        if request.key.endswith("/record/manifest"):
+            methods.append(request.method)
+        return request.forward()
+
+    path, rows, methods = f"{s3.url}/table", grebe.parquet_file(ROWS), []
+    grebe.run("upsert", path, rows, *SETTINGS, "--type", "mor", "--index", "record", env=relay.environment)
+    relay.rule = note
+    assert counts(grebe.json("upsert", path, rows, env=relay.environment)) == {"updated": 2}
+    # Around the lookup, and before each of the two marks.
+    assert methods == ["GET", "GET", "GET", "PUT", "GET", "PUT"]

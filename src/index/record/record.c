@@ -19,6 +19,7 @@ typedef struct record_index {
     grebe_buf pending;       /* Of grebe_record_entry, in order of arrival. */
     grebe_places pending_groups;
     bool has_new_runs;
+    bool is_fresh; /* The latest call was get_mark. */
 } record_index;
 
 /* An open run, and its place in a merge. */
@@ -62,7 +63,16 @@ static grebe_status refresh(record_index *r, grebe_error *err) {
     grebe_status st = grebe_manifest_refresh(r->host->folder, &r->manifest, &changed, err);
     if (changed) drop_pending(r);
     r->has_new_runs &= !changed;
+    r->is_fresh = false;
     return st;
+}
+
+/* The engine reads the mark just before each change, and again after each lookup. A second read would cost a request on
+ * an object store, and guard nothing: it is the locks that keep other writers out. */
+static grebe_status refresh_unless_fresh(record_index *r, grebe_error *err) {
+    bool is_fresh = r->is_fresh;
+    r->is_fresh = false;
+    return is_fresh ? GREBE_OK : refresh(r, err);
 }
 
 static size_t stored_key(const grebe_index_host *host, grebe_index_key key, char stored[GREBE_INDEX_MAX_STORED_KEY]) {
@@ -176,7 +186,7 @@ static grebe_status answer(const record_index *r, const grebe_index_lookup *look
 }
 
 static grebe_status tag_location(void *self, const grebe_index_lookup *lookup, grebe_error *err) {
-    GREBE_TRY(refresh(self, err));
+    GREBE_TRY(refresh_unless_fresh(self, err));
     grebe_buf wanted = {0};
     finding *found = grebe_calloc(lookup->count, sizeof *found);
     bool enough = found != NULL && grebe_buf_reserve(&wanted, lookup->count * sizeof(grebe_record_entry));
@@ -319,7 +329,7 @@ static grebe_status add_change(record_index *r, const grebe_index_change *change
 
 static grebe_status update_location(void *self, const grebe_index_update *update, grebe_error *err) {
     record_index *r = self;
-    GREBE_TRY(refresh(r, err));
+    GREBE_TRY(refresh_unless_fresh(r, err));
     GREBE_TRY(grebe_token_check(&r->manifest.mark, update->token, true, err));
     for (size_t i = 0; i < update->count; i++) GREBE_TRY(add_change(r, &update->changes[i], err));
     return GREBE_OK;
@@ -351,12 +361,13 @@ static grebe_status get_mark(void *self, grebe_index_mark *mark, grebe_error *er
     record_index *r = self;
     GREBE_TRY(refresh(r, err));
     *mark = r->manifest.mark;
+    r->is_fresh = true;
     return GREBE_OK;
 }
 
 static grebe_status set_mark(void *self, uint64_t expected, const grebe_index_mark *mark, grebe_error *err) {
     record_index *r = self;
-    GREBE_TRY(refresh(r, err));
+    GREBE_TRY(refresh_unless_fresh(r, err));
     GREBE_TRY(grebe_token_check(&r->manifest.mark, expected, false, err));
     r->manifest.mark = *mark;
     grebe_status st = write_pending(r, err);
