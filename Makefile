@@ -43,10 +43,15 @@ test: test-build
 	cd "$(BUILD)" && ctest --output-on-failure --no-tests=error --parallel $(JOBS)
 	"$(PYTHON)" -m pytest tests/e2e tests/python --numprocesses $(JOBS) $(ARGS)
 
+# On S3, parts, ranges and the lease have threads of their own.
+THREADED_TESTS := tests/e2e/test_threads.py tests/s3/test_lease.py::test_writers_that_stand_still \
+	tests/s3/test_files.py::test_a_large_file_goes_up_in_parts_and_comes_down_in_ranges \
+	tests/s3/test_files.py::test_threads_that_open_an_object_together_fetch_it_once \
+	tests/s3/test_files.py::test_a_failed_upload_leaves_no_parts
 test-threads:
 	$(MAKE) all SANITIZE=thread BUILD=build-thread
-	@scripts/setup.sh test
-	GREBE_BUILD="$(abspath build-thread)" "$(PYTHON)" -m pytest tests/e2e/test_threads.py --numprocesses $(JOBS) $(ARGS)
+	@scripts/setup.sh test s3
+	GREBE_BUILD="$(abspath build-thread)" "$(PYTHON)" -m pytest $(THREADED_TESTS) --numprocesses $(JOBS) $(ARGS)
 
 interop-setup:
 	@scripts/setup.sh test spark hbase s3 hadoop-aws $(addprefix hudi-,$(HUDI_RELEASES))
