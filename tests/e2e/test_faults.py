@@ -12,7 +12,7 @@ import pytest
 
 from support.command import options
 from support.paths import sanitizers
-from support.samples import SETTINGS, THOROUGH, batch
+from support.samples import EAGER_SERVICES, SETTINGS, THOROUGH, batch
 from support.sweep import COLUMNS, FAULTS, Plot, Sweep
 
 SAMPLE = None if THOROUGH else int(os.environ.get("GREBE_FAULTS", 1 if sanitizers() else 3))
@@ -25,16 +25,7 @@ VALUES = {"v": "x", "price": Decimal("1.50"), "tags": ["t", None], "place": {"x"
 PARTIAL = {("a", "p", 2): {"tags": ["u"], "added": 7}, ("b", "p", 1): {}, ("c", "q", 2): {"price": 2.25}}
 MOVED = [("a", "p", 2), ("b", "p", 1), ("c", "q", 2), ("cold", "q", 1)]
 SMALL_PAGES = options({"grebe.parquet.page.rows": 2})
-SERVICES = options(
-    {
-        "hoodie.compact.inline.max.delta.commits": 2,
-        "hoodie.clean.policy": "KEEP_LATEST_FILE_VERSIONS",
-        "hoodie.clean.fileversions.retained": 1,
-        "hoodie.archive.automatic": True,
-        "hoodie.keep.min.commits": 2,
-        "hoodie.keep.max.commits": 2,
-    }
-)
+SERVICES = options(EAGER_SERVICES)
 COMMIT_FILE = r"\d\.(delta)?commit$"
 
 

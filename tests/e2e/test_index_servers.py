@@ -195,7 +195,7 @@ def test_a_lookup_without_an_answer_meets_the_deadline(table, server):
 
 
 @pytest.mark.parametrize("tls", [False, True])
-def test_a_connection_that_is_cut_raises_no_signal(grebe, table, server, tls):
+def test_a_connection_that_is_cut_raises_no_signal(table, server, tls):
     """A command that only reads leaves SIGPIPE fatal. The empty marker matches any request."""
     rows = keyed([key * 20 for key in numbered(0, 20000)])
     keys = table.file_of(rows)

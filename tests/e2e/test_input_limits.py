@@ -7,6 +7,7 @@ import struct
 import pytest
 
 from support.samples import counts
+from support.thrift import varint
 
 MIB = 2**20
 
@@ -58,10 +59,6 @@ def test_a_compressed_row_without_an_end(grebe):
     file = grebe.text_file(gzip.compress(b"a" * 16 * MIB) * 256, ".csv.gz")
     with grebe.within_memory(32 * MIB) as under:
         assert "a row is over 128 MiB long" in grebe.fails("cat", file, under=under)
-
-
-def varint(number):
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
 
 
 def thrift(fields):

@@ -126,7 +126,7 @@ def test_the_rights_in_the_manual_are_enough(grebe, table, mariadb):
     assert "command denied" in table.refuses(ROWS)
 
 
-def test_the_server_s_defaults_change_nothing(grebe, table, tmp_path):
+def test_the_server_s_defaults_change_nothing(grebe, tmp_path):
     settings = ["--sql-mode=ORACLE,EMPTY_STRING_IS_NULL", "--autocommit=0", "--completion-type=RELEASE"]
     settings += ["--character-set-server=utf16", "--default-storage-engine=MyISAM", "--max-allowed-packet=4M"]
     with MariaDB(tmp_path / "server", [*settings, "--transaction-isolation=READ-COMMITTED"]) as server:

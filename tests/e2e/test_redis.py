@@ -72,7 +72,7 @@ def test_the_rights_in_the_manual_are_enough(grebe, table, redis):
     assert "NOPERM" in grebe.fails("upsert", table.path, table.file_of(ROWS), *url, **login)
 
 
-def test_a_password_without_a_user(grebe, table, redis):
+def test_a_password_without_a_user(table, redis):
     redis.call("CONFIG", "SET", "requirepass", "sesame")
     assert "wants a password" in table.refuses(ROWS, *SETTINGS, *redis.flags())
     assert counts(table.upsert(ROWS, *SETTINGS, *redis.flags(), env={"GREBE_INDEX_PASSWORD": "sesame"})) == {

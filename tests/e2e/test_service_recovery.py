@@ -12,24 +12,14 @@ from support.command import options
 from support.interrupt import Stepped, fail_at_step, kill_at_step
 from support.readers import read_hudi_rs
 from support.rows import assert_same_rows, tuples
-from support.samples import KEEPING_LOGS, SETTINGS, THOROUGH, batch, counts, keyed, numbered
+from support.samples import EAGER_SERVICES, KEEPING_LOGS, SETTINGS, THOROUGH, batch, counts, keyed, numbered
 
 STRIDE = 1 if THOROUGH else 5
 OLD = batch(("a", "p", 2, "x"), ("b", "p", 1, "x"), ("cold", "q", 1, "x"))
 CHANGE = batch(("a", "p", 3, "y"), ("b", "p", 3, "y")).append_column("_hoodie_is_deleted", [[False, True]])
 NEW = batch(("a", "p", 3, "y"), ("cold", "q", 1, "x"))
 LAST = batch(("a", "p", 4, "z"), ("b", "p", 4, "z"), ("cold", "q", 1, "x"))
-SERVICES = options(
-    {
-        "hoodie.compact.inline": True,
-        "hoodie.compact.inline.max.delta.commits": 2,
-        "hoodie.clean.policy": "KEEP_LATEST_FILE_VERSIONS",
-        "hoodie.clean.fileversions.retained": 1,
-        "hoodie.archive.automatic": True,
-        "hoodie.keep.min.commits": 2,
-        "hoodie.keep.max.commits": 2,
-    }
-)
+SERVICES = options({"hoodie.compact.inline": True} | EAGER_SERVICES)
 
 
 def load(table, version, index):

@@ -16,3 +16,7 @@ foreach(source ${FUZZ_TARGETS})
     add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${seeds})
   endif()
 endforeach()
+
+target_sources(fuzz_hbase PRIVATE ../../plugins/hbase/client/wire.c ../../plugins/hbase/layout.c)
+target_include_directories(fuzz_hbase PRIVATE ../../plugins)
+target_link_libraries(fuzz_hbase PRIVATE hbase_messages)

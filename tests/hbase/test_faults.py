@@ -75,7 +75,7 @@ def test_regions_move_and_split_during_a_write(table, cluster, ports):
     assert [region["rows"] > 0 for region in table.index("stats")["regions"]] == [True] * 5
 
 
-def test_the_first_quorum_addresses_lead_nowhere(table, cluster):
+def test_the_first_quorum_addresses_lead_nowhere(table):
     """One refuses connections, and one takes them and stays silent."""
     with socket.socket() as closed, socket.create_server((HOST, 0)) as silent:
         closed.bind((HOST, 0))

@@ -136,7 +136,7 @@ def test_rows_that_others_have_written(grebe, table, peer):
 
 
 @laid_out(("hudi", 12))
-def test_the_layout_of_an_existing_table_is_recognised(grebe, table, peer):
+def test_the_layout_of_an_existing_table_is_recognised(table, peer):
     table.upsert(keyed(numbered(0, 500)), *SETTINGS)
     forgetting = options({LAYOUT: "", PREFIX: "", BUCKETS: ""})
     assert table.index("verify", *forgetting)["clean"]
@@ -151,7 +151,7 @@ def test_the_layout_of_an_existing_table_is_recognised(grebe, table, peer):
     table.check_entries()
 
 
-def test_tables_that_cannot_be_used(grebe, table, cluster, peer):
+def test_tables_that_cannot_be_used(table, cluster, peer):
     def refusal(name, **settings):
         flags = ("--index", "hbase", "--index-url", cluster.url(name), *options(PATIENT | settings))
         return table.refuses(keyed(["a"]), *SETTINGS, *flags)
@@ -189,7 +189,7 @@ def test_hudis_option_names(grebe, table, cluster, peer):
     assert min(report["lookup_seconds"], report["update_seconds"]) >= 250 / 250
 
 
-def test_a_table_names_its_own_and_a_copy_may_not_use_it(grebe, table, cluster, peer, tmp_path):
+def test_a_table_names_its_own_and_a_copy_may_not_use_it(table, cluster):
     table.upsert(keyed(["a"]), *SETTINGS, "--index", "hbase", "--index-url", f"hbase://{cluster.quorum}")
     settings = (table.path / ".hoodie/.aux/grebe/settings.properties").read_text()
     table.name = "grebe_table_" + settings.split("grebe.table.id=")[1][:36]

@@ -10,17 +10,12 @@ from support.command import options
 from support.model import SHAPES
 from support.rows import assert_same_rows, tuples
 from support.samples import NO_PACKING, SETTINGS, batch, keyed
-from support.spark import OWN_VERSION, RELEASE
+from support.spark import OWN_VERSION, RELEASE, agree
 
 SHAPE = SHAPES["simple"]
 VERSION = OWN_VERSION[RELEASE]
 MADE = (*SETTINGS, "--type", "mor", "--table-version", VERSION, *NO_PACKING, "-o", "hoodie.compact.inline=false")
 QUIET = {"hoodie.compact.inline": False}
-
-
-def agree(spark, table, expected):
-    assert_same_rows(table.read(), expected, "Grebe")
-    assert_same_rows(spark.read(table), expected, f"Hudi {RELEASE}")
 
 
 def deleting(rows, flag=True):
@@ -31,13 +26,9 @@ def pending(table):
     return [(entry["action"], entry["instant"]) for entry in table.log() if entry["state"] != "completed"]
 
 
-def timeline_files(table, pattern):
-    return [*(table.path / ".hoodie").glob(pattern), *(table.path / ".hoodie/timeline").glob(pattern)]
-
-
 def unfinish(table, instant, action):
     """Leaves things as a writer would that died just before its commit."""
-    (completed,) = timeline_files(table, f"{instant}*.{action}")
+    (completed,) = layout.timeline(table.path).glob(f"{instant}*.{action}")
     completed.unlink()
 
 
@@ -154,7 +145,7 @@ def test_logs_that_spark_has_compacted_among_themselves(spark, table):
     merging = {"hoodie.log.compaction.inline": True, "hoodie.log.compaction.blocks.threshold": 2}
     scanning = {"hoodie.optimized.log.blocks.scan.enable": True}
     spark.write(table, SHAPE, keyed(["c"], ts=2), settings=QUIET | merging | scanning)
-    assert timeline_files(table, "*.logcompaction.requested")
+    assert layout.instants(table.path, "logcompaction.requested")
     table.upsert(keyed(["a"], ts=2, v="tie"))
     agree(spark, table, batch(("a", "p", 2, "tie"), ("c", "p", 2, "x")))
 

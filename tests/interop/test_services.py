@@ -7,7 +7,7 @@ from support.command import options
 from support.model import SHAPES
 from support.rows import assert_same_rows, tuples
 from support.samples import NO_PACKING, SETTINGS, batch, keyed
-from support.spark import OWN_VERSION, RELEASE
+from support.spark import OWN_VERSION, RELEASE, agree
 
 SHAPE = SHAPES["simple"]
 MADE = (*SETTINGS, "--table-version", OWN_VERSION[RELEASE], *NO_PACKING)
@@ -17,11 +17,6 @@ BRIEF = {
     "hoodie.keep.max.commits": 3,
     "hoodie.archive.automatic": True,
 }
-
-
-def agree(spark, table, expected):
-    assert_same_rows(table.read(), expected, "Grebe")
-    assert_same_rows(spark.read(table), expected, f"Hudi {RELEASE}")
 
 
 def actions(table):

@@ -71,7 +71,7 @@ def test_a_bad_row_is_our_error_and_a_failing_source_is_sparks(table):
     assert layout.fingerprint(table.path) == before
 
 
-def test_a_write_starts_again_if_lost_rows_come_back_different(table, session, monkeypatch):
+def test_a_write_starts_again_if_lost_rows_come_back_different(table, monkeypatch):
     """Dropping what Spark has cached stands for the loss of an executor."""
     from grebe.spark._rounds import Rounds
 

@@ -43,8 +43,8 @@ def integer(random, low, high):
     return random.choice([low, high, 0, random.randint(-9, 9), random.randint(low, high), random.randint(low, high)])
 
 
-def text(random, least=0):
-    return "".join(random.choices(LETTERS, k=random.choice([least, 1, 2, 3, 5, 8, 13, 90])))
+def text(random):
+    return "".join(random.choices(LETTERS, k=random.choice([0, 1, 2, 3, 5, 8, 13, 90])))
 
 
 def leaf_value(random, kind):

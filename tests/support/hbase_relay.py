@@ -6,13 +6,10 @@ import socketserver
 import threading
 
 from support.servers import HOST
+from support.thrift import varint
 
 PARENT = "/relayed"
 PREAMBLE_SIZE = 6
-
-
-def varint(number):
-    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
 
 
 def field(number, value):

@@ -67,7 +67,6 @@ class Chunk:
         self.start = meta.get(11) or self.data_offset
         self.statistics = meta.get(12)
         self.encoding_counts = meta.get(13)
-        self.has_parquet_bloom_filter = 14 in meta
         self.offset_index = read_index(data, fields.get(4), fields.get(5))
         self.column_index = read_index(data, fields.get(6), fields.get(7))
         self.pages = []

@@ -12,6 +12,15 @@ KEYWORDS = {"key": "id", "partition": "part", "order_by": "ts"}  # The same, for
 NO_PACKING = ("-o", "hoodie.parquet.small.file.limit=0")
 # A merge-on-read table whose logs stay until it is compacted by hand.
 KEEPING_LOGS = ("--type", "mor", *NO_PACKING, "-o", "hoodie.compact.inline=false")
+# Compaction, cleaning and archiving all come round within a few commits.
+EAGER_SERVICES = {
+    "hoodie.compact.inline.max.delta.commits": 2,
+    "hoodie.clean.policy": "KEEP_LATEST_FILE_VERSIONS",
+    "hoodie.clean.fileversions.retained": 1,
+    "hoodie.archive.automatic": True,
+    "hoodie.keep.min.commits": 2,
+    "hoodie.keep.max.commits": 2,
+}
 
 
 def batch(*rows):

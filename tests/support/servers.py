@@ -132,10 +132,6 @@ class Server:
         """A crash. Redis comes back with what it held at its last stop or snapshot."""
         self._end(signal.SIGKILL)
 
-    def restart(self) -> None:
-        self.stop()
-        self.start()
-
     def freeze(self) -> None:
         """Connections stay open and new ones are accepted, but nothing answers."""
         assert self.process

@@ -49,6 +49,11 @@ def table_options(table, shape):
     return named | {f"hoodie.datasource.write.{name}": value for name, value in write.items()}
 
 
+def agree(spark, table, expected):
+    assert_same_rows(table.read(), expected, "Grebe")
+    assert_same_rows(spark.read(table), expected, f"Hudi {RELEASE}")
+
+
 def moments_after(time, milliseconds):
     later = datetime.strptime(time, "%Y%m%d%H%M%S%f") + timedelta(milliseconds=milliseconds)
     return later.strftime("%Y%m%d%H%M%S%f")[:17]

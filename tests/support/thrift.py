@@ -5,6 +5,11 @@ import struct
 TRUE, FALSE, BYTE, I16, I32, I64, DOUBLE, BINARY, LIST, SET, _MAP, STRUCT = range(1, 13)
 
 
+def varint(number):
+    """An unsigned number as Thrift, Avro and protobuf all encode it."""
+    return bytes([number]) if number < 0x80 else bytes([number & 0x7F | 0x80]) + varint(number >> 7)
+
+
 class Decoder:
     def __init__(self, data, position):
         self.data = data
