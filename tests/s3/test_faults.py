@@ -98,6 +98,12 @@ def test_tries_are_limited_and_a_refusal_gets_one(s3, grebe, relay, status, trie
     assert [exchange.kind for exchange in relay.exchanges] == ["PUT"] * tries
 
 
+def test_not_modified_is_no_answer_to_a_write(s3, grebe, relay):
+    relay.rule = lambda _: Reply(304)
+    message = grebe.fails("cat", grebe.text_file("n\n1\n"), "--output", f"{s3.url}/a.csv", env=relay.environment)
+    assert f"cannot write {s3.url}/a.csv: the store answered 304" in message
+
+
 def test_a_silent_store_is_given_up(s3, grebe, relay):
     ended = threading.Event()
     relay.rule = lambda _: ended.wait() and None

@@ -99,7 +99,26 @@ static void test_mistakes(void **state) {
     }
 }
 
+static void test_keys_get_no_token_from_the_other_file(void **state) {
+    (void)state;
+    char path[64];
+    FILE *credentials = set_environment("", "[default]\n" PROFILE_KEYS);
+    snprintf(path, sizeof path, "%s", getenv("AWS_CONFIG_FILE"));
+    FILE *config = set_environment(
+        "", "[default]\naws_access_key_id = old\naws_secret_access_key = old\naws_session_token = old\n");
+    setenv("AWS_SHARED_CREDENTIALS_FILE", path, 1);
+    grebe_s3_settings settings = {0};
+    grebe_error err;
+    expect_ok(grebe_s3_settings_load(&settings, &err), &err);
+    assert_string_equal(settings.key_id, "filed");
+    assert_null(settings.session_token);
+    grebe_s3_settings_free(&settings);
+    fclose(config);
+    fclose(credentials);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(test_addresses), cmocka_unit_test(test_mistakes)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(test_addresses), cmocka_unit_test(test_mistakes),
+                                       cmocka_unit_test(test_keys_get_no_token_from_the_other_file)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -77,7 +77,7 @@ static grebe_status explain(const grebe_http_reply *reply, const grebe_s3_settin
 static grebe_status judge(sending *s, const grebe_s3_settings *settings, grebe_s3_window window, grebe_error *err) {
     const grebe_http_reply *reply = &s->reply->http;
     const char *result = s->request->result;
-    if (reply->status == 304 ||
+    if ((reply->status == 304 && strcmp(s->request->method, "GET") == 0) ||
         (reply->status / 100 == 2 && (result == NULL || grebe_xml_has(grebe_buf_bytes(&reply->body), result))))
         return GREBE_OK;
     s->was_late = s->request->fence != NULL && (reply->status == 400 || reply->status == 403) &&

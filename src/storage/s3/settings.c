@@ -30,13 +30,15 @@ static grebe_status read_file(const char *naming_variable, const char *usual, gr
     return st == GREBE_NOT_FOUND || (st == GREBE_IO && named == NULL) ? GREBE_OK : st;
 }
 
-static grebe_status read_sections(grebe_bytes config, grebe_bytes credentials, grebe_strings *pairs, grebe_error *err) {
+static grebe_status read_sections(grebe_bytes config, grebe_bytes credentials, grebe_s3_settings *s, grebe_error *err) {
+    grebe_strings *pairs = &s->profile;
     const char *name = either(variable("AWS_PROFILE"), "default");
     bool is_default = strcmp(name, "default") == 0;
     bool found = is_default;
     if (is_default) GREBE_TRY(grebe_profile_read(config, "", name, pairs, &found, err));
     GREBE_TRY(grebe_profile_read(config, "profile", name, pairs, &found, err));
     GREBE_TRY(grebe_profile_read(credentials, "", name, pairs, &found, err));
+    GREBE_TRY(grebe_profile_read(credentials, "", name, &s->credentials, &found, err));
     if (!found) return grebe_fail(err, GREBE_USAGE, "AWS_PROFILE is %s, which no profile file has", name);
     const char *services = grebe_profile_value(pairs, "services");
     if (services == NULL) return GREBE_OK;
@@ -46,12 +48,12 @@ static grebe_status read_sections(grebe_bytes config, grebe_bytes credentials, g
                  : grebe_fail(err, GREBE_USAGE, "the profile %s needs a section [services %s]", name, services);
 }
 
-static grebe_status read_profile(grebe_strings *pairs, grebe_error *err) {
+static grebe_status read_profile(grebe_s3_settings *s, grebe_error *err) {
     grebe_buf config = {0};
     grebe_buf credentials = {0};
     grebe_status st = read_file("AWS_CONFIG_FILE", "~/.aws/config", &config, err);
     if (st == GREBE_OK) st = read_file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials", &credentials, err);
-    if (st == GREBE_OK) st = read_sections(grebe_buf_bytes(&config), grebe_buf_bytes(&credentials), pairs, err);
+    if (st == GREBE_OK) st = read_sections(grebe_buf_bytes(&config), grebe_buf_bytes(&credentials), s, err);
     grebe_buf_free(&config);
     grebe_buf_free(&credentials);
     return st;
@@ -71,9 +73,11 @@ static grebe_status choose_credentials(grebe_s3_settings *s, grebe_error *err) {
     if ((s->key_id == NULL) != (s->secret == NULL))
         return grebe_fail(err, GREBE_USAGE, "set both AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or neither");
     if (s->key_id == NULL && grebe_profile_value(&s->profile, "role_arn") == NULL) {
-        s->key_id = grebe_profile_value(&s->profile, "aws_access_key_id");
-        s->secret = grebe_profile_value(&s->profile, "aws_secret_access_key");
-        s->session_token = grebe_profile_value(&s->profile, "aws_session_token");
+        const grebe_strings *file =
+            grebe_profile_value(&s->credentials, "aws_access_key_id") != NULL ? &s->credentials : &s->profile;
+        s->key_id = grebe_profile_value(file, "aws_access_key_id");
+        s->secret = grebe_profile_value(file, "aws_secret_access_key");
+        s->session_token = grebe_profile_value(file, "aws_session_token");
     }
     if (s->key_id == NULL || s->secret == NULL)
         return grebe_fail(err, GREBE_USAGE,
@@ -124,7 +128,7 @@ static grebe_status choose_number(const char *name, const char *otherwise, int64
 }
 
 grebe_status grebe_s3_settings_load(grebe_s3_settings *s, grebe_error *err) {
-    GREBE_TRY(read_profile(&s->profile, err));
+    GREBE_TRY(read_profile(s, err));
     GREBE_TRY(choose_credentials(s, err));
     GREBE_TRY(choose_endpoint(s, err));
     GREBE_TRY(choose_style(s, err));
@@ -136,5 +140,6 @@ grebe_status grebe_s3_settings_load(grebe_s3_settings *s, grebe_error *err) {
 
 void grebe_s3_settings_free(grebe_s3_settings *s) {
     grebe_strings_free(&s->profile);
+    grebe_strings_free(&s->credentials);
     *s = (grebe_s3_settings){0};
 }

@@ -14,7 +14,7 @@ typedef struct grebe_s3_settings {
     const char *endpoint;                    /* http[s]://HOST[:PORT][/PATH], or NULL for AWS. */
     grebe_s3_style style;
     int64_t attempts, timeout_seconds, lease_seconds;
-    grebe_strings profile; /* Names and values in turn. */
+    grebe_strings profile, credentials; /* Names and values in turn: from both files, and from the second alone. */
 } grebe_s3_settings;
 
 /* After a failure `settings` still needs freeing. */
