@@ -39,16 +39,20 @@ grebe_status grebe_job_advance(grebe_job *job, uint64_t done, grebe_error *err) 
     return cancelled ? grebe_fail(err, GREBE_CANCELLED, "cancelled") : GREBE_OK;
 }
 
-void grebe_job_note(grebe_job *job, const char *format, ...) {
-    if (job->listener.note == NULL) return;
+void grebe_job_tell(grebe_job *job, grebe_listener listener, const char *text) {
+    if (listener.note == NULL) return;
     grebe_error note;
-    char text[sizeof note.message];
+    grebe_error_set(&note, GREBE_OK, "%s", text); /* For its escaping. */
+    if (job != NULL) pthread_mutex_lock(&job->mutex);
+    listener.note(listener.context, note.message);
+    if (job != NULL) pthread_mutex_unlock(&job->mutex);
+}
+
+void grebe_job_note(grebe_job *job, const char *format, ...) {
+    char text[sizeof((grebe_error *)0)->message];
     va_list args;
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
-    grebe_error_set(&note, GREBE_OK, "%s", text); /* For its escaping. */
-    pthread_mutex_lock(&job->mutex);
-    job->listener.note(job->listener.context, note.message);
-    pthread_mutex_unlock(&job->mutex);
+    grebe_job_tell(job, job->listener, text);
 }

@@ -32,6 +32,8 @@ void grebe_job_free(grebe_job *job);
 grebe_status grebe_job_begin(grebe_job *job, const char *stage, uint64_t total, grebe_error *err);
 grebe_status grebe_job_advance(grebe_job *job, uint64_t done, grebe_error *err);
 void grebe_job_note(grebe_job *job, const char *format, ...) GREBE_PRINTF(2, 3);
+/* A note for any listener, which takes its turn among the job's own reports. `job` may be NULL. */
+void grebe_job_tell(grebe_job *job, grebe_listener listener, const char *text);
 
 /* The working memory that each thread may use at a time. Most of the rest of the budget holds a write's rows. */
 static inline size_t grebe_job_thread_memory(const grebe_job *job) {

@@ -261,7 +261,7 @@ static void tell_of_empty_rows(const text_rows *self, const slot *s) {
     char remark[96];
     snprintf(remark, sizeof remark, "skipped the rows whose cells are all empty, the first at line %" PRIu64,
              s->yield.empty_row);
-    grebe_text_note(self->reading->settings, in->source.name, remark);
+    grebe_text_note(&in->source, remark);
     in->told_of_empty_rows = true;
 }
 

@@ -51,9 +51,3 @@ void grebe_text_settings_free(grebe_text_settings *settings) {
     grebe_zone_free(settings->zone);
     *settings = (grebe_text_settings){0};
 }
-
-void grebe_text_note(const grebe_text_settings *settings, const char *name, const char *remark) {
-    grebe_error note;
-    grebe_error_set(&note, GREBE_OK, "%s: %s", name, remark); /* For its escaping. */
-    if (settings->listener.note != NULL) settings->listener.note(settings->listener.context, note.message);
-}

@@ -30,7 +30,4 @@ grebe_status grebe_text_settings_init(grebe_text_settings *settings, const grebe
                                       grebe_error *err);
 void grebe_text_settings_free(grebe_text_settings *settings);
 
-/* Tells the user. Only for the thread that opens the files. */
-void grebe_text_note(const grebe_text_settings *settings, const char *name, const char *remark);
-
 #endif

@@ -1,6 +1,7 @@
 #include "format/text_source.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #define LONG_RECORD (4 * GREBE_MIB) /* From here on, memory is spent only on one that may end in time. */
 
@@ -82,6 +83,12 @@ void grebe_text_source_rest(grebe_text_source *source) {
     if (source->is_decoded) return;
     grebe_file_close(source->file);
     source->file = NULL;
+}
+
+void grebe_text_note(const grebe_text_source *source, const char *remark) {
+    char text[sizeof((grebe_error *)0)->message];
+    snprintf(text, sizeof text, "%s: %s", source->name, remark);
+    grebe_job_tell(source->reading->job, source->reading->settings->listener, text);
 }
 
 void grebe_text_source_free(grebe_text_source *source) {

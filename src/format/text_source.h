@@ -87,6 +87,8 @@ grebe_status grebe_text_source_open(grebe_text_source *source, const char *path,
 void grebe_text_source_free(grebe_text_source *source);
 /* Closes the file until it is next read. */
 void grebe_text_source_rest(grebe_text_source *source);
+/* Tells the user something about the file. */
+void grebe_text_note(const grebe_text_source *source, const char *remark);
 
 /* Reads the records at `position` and moves it on: about `bytes` of them, or `most_rows` if those are shorter. */
 grebe_status grebe_text_source_read(grebe_text_source *source, grebe_text_position *position, size_t bytes,

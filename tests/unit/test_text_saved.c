@@ -296,6 +296,35 @@ static void test_storable_names(void **state) {
     }
 }
 
+typedef struct watched_job {
+    grebe_job job;
+    size_t notes_in_turn;
+} watched_job;
+
+static void count_if_in_turn(void *context, const char *note) {
+    (void)note;
+    watched_job *w = context;
+    if (pthread_mutex_trylock(&w->job.mutex) == 0)
+        pthread_mutex_unlock(&w->job.mutex);
+    else
+        w->notes_in_turn++;
+}
+
+/* Other threads of a write report progress while a file is read, and a listener takes one call at a time. */
+static void test_notes_take_their_turn(void **state) {
+    (void)state;
+    watched_job w = {0};
+    outcome out = {0};
+    grebe_text_settings settings = {.listener = {.note = count_if_in_turn, .context = &w}};
+    expect_ok(grebe_job_init(&w.job, 1, GREBE_MIB, settings.listener, &out.error), &out.error);
+    save(grebe_bytes_of("a,b\n1,2\n,\n3,4\n"));
+    read_all(&(grebe_text_reading){.settings = &settings, .job = &w.job}, CSV, &out);
+    expect_ok(out.status, &out.error);
+    assert_int_equal(w.notes_in_turn, 1);
+    grebe_buf_free(&out.rows);
+    grebe_job_free(&w.job);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_layouts),
@@ -307,6 +336,7 @@ int main(void) {
         cmocka_unit_test(test_a_late_value_settles_the_style),
         cmocka_unit_test(test_an_array_of_many_blocks),
         cmocka_unit_test(test_storable_names),
+        cmocka_unit_test(test_notes_take_their_turn),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

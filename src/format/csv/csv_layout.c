@@ -143,7 +143,7 @@ static void skip_title(grebe_text_source *source, const record *header) {
     source->body.line += header->place.lines_before;
     snprintf(remark, sizeof remark, "line %" PRIu64 " is taken for the header, and the lines above it for a title",
              source->body.line);
-    grebe_text_note(source->reading->settings, source->name, remark);
+    grebe_text_note(source, remark);
 }
 
 grebe_status grebe_csv_find_layout(grebe_text_source *source, grebe_bytes head, size_t *width, size_t *filled,

@@ -266,9 +266,8 @@ static grebe_status start(grebe_text_source *source, grebe_bytes head, grebe_err
         memmem(head.data, head.size, "\"op\"", 4) != NULL && memmem(head.data, head.size, "\"fields\"", 8) == NULL;
     if (lacks_schemas && !has_types(reading->stated) && !has_types(reading->stored))
         grebe_text_note(
-            reading->settings, source->name,
-            "the events have no schemas, so dates, times and decimals stay counts and base64 unless --types "
-            "gives their types");
+            source, "the events have no schemas, so dates, times and decimals stay counts and base64 unless --types "
+                    "gives their types");
     return grebe_jsonl_start(source, head, err);
 }
 
