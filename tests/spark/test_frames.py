@@ -1,13 +1,17 @@
 """grebe.spark as its users call it."""
 
 from random import Random
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
+from pyspark import TaskContext
 from pyspark.errors import PythonException
 from pyspark.sql import functions
 
 import grebe as package
+from grebe._cluster import Job
+from grebe.spark._rounds import on_executor
 from support import generate, layout
 from support.indexes import KINDS, check_located, on
 from support.model import SHAPES, Model
@@ -88,3 +92,10 @@ def test_a_write_starts_again_if_lost_rows_come_back_different(table, monkeypatc
     package.spark.upsert(table.grebe.frame(keyed(["a"])).withColumn("id", key()), table.path, **KEYWORDS)
     check_rows(table, keyed(["second"]))
     assert len(layout.commits(table.path)) == 1
+
+
+@pytest.mark.parametrize(("of_table", "of_call", "passed"), [(None, None, 2), (None, 3, 3), (3, None, None)])
+def test_the_threads_of_a_task_yield_to_a_tables_own(tmp_path, monkeypatch, of_table, of_call, passed):
+    monkeypatch.setattr(TaskContext, "get", lambda: SimpleNamespace(cpus=lambda: 2))
+    job = Job(package.Table(tmp_path, threads=of_table), {"threads": of_call})
+    assert on_executor(job).keywords["threads"] == passed

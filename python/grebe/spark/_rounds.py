@@ -21,7 +21,7 @@ ERRORS = {kind.__name__: kind for kind in STATUSES.values()}
 
 def on_executor(job: Job) -> Job:
     """A task gets as many threads as Spark has given it cores, unless the user has chosen."""
-    if job.keywords.get("threads") is not None:
+    if job.keywords.get("threads") is not None or job.table._settings.get("threads") is not None:
         return job
     return replace(job, keywords={**job.keywords, "threads": TaskContext.get().cpus()})
 
