@@ -215,10 +215,10 @@ static grebe_status bind_parquet(grebe_input *input, const char *path, grebe_err
     grebe_file *opened = NULL;
     GREBE_TRY(grebe_job_advance(input->reading.job, 0, err));
     GREBE_TRY(grebe_file_open_input(path, input->reading.job, &opened, err));
+    bool stays_open = GREBE_LENGTH(input->sources, source) <= OPEN_FILES || !grebe_file_can_reopen(opened);
     GREBE_TRY(grebe_pq_open_file(opened, &s->file, err));
     GREBE_TRY(grebe_field_copy(&s->file->schema.root, &s->schema, err));
     const grebe_pq_file *file = s->file;
-    bool stays_open = GREBE_LENGTH(input->sources, source) <= OPEN_FILES || s->name != path;
     uint64_t first = 0;
     for (size_t i = 0; stays_open && i < file->group_count; i++) {
         if (file->groups[i].first_row - first < SPLIT_ROWS) continue;

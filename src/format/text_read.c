@@ -342,7 +342,7 @@ static grebe_status open_inputs(text_rows *self, const grebe_text_input *inputs,
         input *in = &self->inputs[self->input_count++];
         GREBE_TRY(grebe_text_source_open(&in->source, inputs[i].path, syntaxes[inputs[i].format], self->reading,
                                          &self->scratch, err));
-        in->stays_open = i < MOST_OPEN_FILES || strcmp(inputs[i].path, "-") == 0;
+        in->stays_open = i < MOST_OPEN_FILES || !grebe_file_can_reopen(in->source.file);
         if (!in->stays_open) grebe_text_source_rest(&in->source);
     }
     return GREBE_OK;

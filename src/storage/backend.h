@@ -12,6 +12,7 @@ typedef struct grebe_source grebe_source;
 struct grebe_source {
     const char *name; /* As errors give it. */
     uint64_t size;
+    bool is_fleeting; /* Opening its name again would not give these bytes. */
     /* Gets fewer than `size` bytes only at the end of the file. */
     grebe_status (*read)(grebe_source *self, uint64_t offset, void *data, size_t size, size_t *got, grebe_error *err);
     void (*expect)(grebe_source *self, uint64_t offset, uint64_t size); /* May be NULL. */

@@ -49,6 +49,8 @@ const char *grebe_file_path(const grebe_file *file) { return file->source->name;
 
 uint64_t grebe_file_size(const grebe_file *file) { return file->size; }
 
+bool grebe_file_can_reopen(const grebe_file *file) { return !file->source->is_fleeting; }
+
 static grebe_status fail_short(const grebe_file *file, uint64_t offset, uint64_t size, grebe_error *err) {
     return grebe_fail(err, GREBE_CORRUPT, "%s ends before the %" PRIu64 " bytes wanted at byte %" PRIu64,
                       file->source->name, size, offset);

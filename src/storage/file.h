@@ -22,6 +22,8 @@ void grebe_file_close(grebe_file *file);
 const char *grebe_file_path(const grebe_file *file);
 /* The size when it was opened. */
 uint64_t grebe_file_size(const grebe_file *file);
+/* False for a pipe and for standard input, which give their bytes once. */
+bool grebe_file_can_reopen(const grebe_file *file);
 /* Says that a range will be read soon, so that a distant store can send it in a few large pieces. */
 void grebe_file_expect(grebe_file *file, uint64_t offset, uint64_t size);
 /* Reads exactly `size` bytes. A file that ends sooner is GREBE_CORRUPT. */

@@ -177,3 +177,10 @@ def test_a_doubt_in_json_names_its_flag_too(grebe, table, form, suffix):
         ("x", datetime.date(2026, 1, 31)),
         ("订单", day),
     ]
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_a_pipe_after_more_files_than_stay_open(grebe, kind):
+    file = grebe.text_file("n\n1\n") if kind == "csv" else grebe.parquet_file(pa.table({"n": [1]}))
+    rows = grebe.rows("cat", *[file] * 70, "/dev/stdin", "--input-format", kind, stdin=file.read_bytes())
+    assert rows["n"].to_pylist() == [1] * 71

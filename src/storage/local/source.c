@@ -31,13 +31,15 @@ static void close_file(grebe_source *self) {
 }
 
 /* Takes `fd`. */
-static grebe_status wrap(int fd, const char *path, uint64_t size, grebe_source **source, grebe_error *err) {
+static grebe_status wrap(int fd, const char *path, uint64_t size, bool is_fleeting, grebe_source **source,
+                         grebe_error *err) {
     local_file *file = grebe_calloc(1, sizeof *file + strlen(path) + 1);
     if (file == NULL) {
         close(fd);
         return grebe_fail_memory(err);
     }
-    file->source = (grebe_source){.name = file->path, .size = size, .read = read_file, .close = close_file};
+    file->source = (grebe_source){
+        .name = file->path, .size = size, .is_fleeting = is_fleeting, .read = read_file, .close = close_file};
     file->fd = fd;
     memcpy(file->path, path, strlen(path) + 1);
     *source = &file->source;
@@ -61,7 +63,7 @@ static grebe_status open_scratch(const char *folder, int *fd, grebe_error *err) 
 grebe_status grebe_local_scratch(const char *folder, grebe_source **scratch, grebe_error *err) {
     int fd = -1;
     GREBE_TRY(open_scratch(folder, &fd, err));
-    return wrap(fd, "a scratch file", 0, scratch, err);
+    return wrap(fd, "a scratch file", 0, true, scratch, err);
 }
 
 grebe_status grebe_local_scratch_write(grebe_source *scratch, uint64_t offset, grebe_bytes bytes, grebe_error *err) {
@@ -98,14 +100,14 @@ static grebe_status open_descriptor(int fd, const char *path, grebe_job *job, gr
     struct stat info;
     grebe_status st = fstat(fd, &info) == 0 ? GREBE_OK : grebe_posix_fail(err, "examine", path);
     if (st == GREBE_OK && S_ISREG(info.st_mode) && (path != standard_input || lseek(fd, 0, SEEK_CUR) == 0))
-        return wrap(fd, path, (uint64_t)info.st_size, source, err);
+        return wrap(fd, path, (uint64_t)info.st_size, path == standard_input, source, err);
 
     int scratch = -1;
     uint64_t size = 0;
     if (st == GREBE_OK) st = open_scratch(NULL, &scratch, err);
     if (st == GREBE_OK) st = copy_pipe(fd, path, job, scratch, &size, err);
     close(fd);
-    if (st == GREBE_OK) return wrap(scratch, path, size, source, err);
+    if (st == GREBE_OK) return wrap(scratch, path, size, true, source, err);
     if (scratch >= 0) close(scratch);
     return st;
 }

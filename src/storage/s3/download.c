@@ -100,8 +100,11 @@ static grebe_status shelve(grebe_mirror *mirror, kept **made, grebe_error *err) 
         grebe_mirror_free(mirror);
         return grebe_fail_memory(err);
     }
-    k->source = (grebe_source){grebe_mirror_location(mirror)->url, grebe_mirror_size(mirror), read_object, expect,
-                               close_object};
+    k->source = (grebe_source){.name = grebe_mirror_location(mirror)->url,
+                               .size = grebe_mirror_size(mirror),
+                               .read = read_object,
+                               .expect = expect,
+                               .close = close_object};
     k->mirror = mirror;
     pthread_mutex_lock(&shelf.mutex);
     kept *twin = shelf.first;
