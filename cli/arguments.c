@@ -215,6 +215,6 @@ grebe_status arguments_parse(char *const *words, invocation *call, grebe_error *
 }
 
 void arguments_free(invocation *call) {
-    if (call->options != NULL) grebe_options_free(call->options);
+    grebe_options_free(call->options);
     free(call->operands);
 }

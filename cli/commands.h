@@ -4,6 +4,8 @@
 
 #include <grebe/grebe.h>
 
+#define OPTION_INDEX "hoodie.index.type"
+
 enum { EXIT_USAGE = 2, EXIT_DIFFERENCES = 3 };
 
 /* A command takes every flag of the groups that it names. */

@@ -15,8 +15,6 @@ void print_place(const json_t *place);
 /* Says so if `list` has more than MOST_LISTED items. */
 void print_rest(const json_t *list);
 
-#define OPTION_INDEX "hoodie.index.type"
-
 grebe_status run_index_verify(const invocation *call, grebe_error *err);
 grebe_status run_index_repair(const invocation *call, grebe_error *err);
 grebe_status run_index_rebuild(const invocation *call, grebe_error *err);

@@ -90,7 +90,7 @@ static grebe_status run_query(const invocation *call, lookup_fn lookup, grebe_er
     if (st == GREBE_OK)
         st = lookup != NULL ? lookup(table, &keys, &query, &rows, err) : grebe_table_read(table, &query, &rows, err);
     if (st == GREBE_OK) st = print_rows(call, &rows, UINT64_MAX, err);
-    if (table != NULL) grebe_table_close(table);
+    grebe_table_close(table);
     free((void *)query.columns);
     return st;
 }

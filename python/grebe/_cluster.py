@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import pyarrow as pa
 
 from grebe import _native
-from grebe._errors import STATUSES, Error
+from grebe._errors import IO, STATUSES, Error
 from grebe._reports import WriteReport
 from grebe._rows import Rows
 from grebe._table import Query, Table
@@ -19,7 +19,7 @@ Parcel = tuple[int, str, bytes]
 PARCELS = pa.schema([("task", pa.int32()), ("label", pa.string()), ("data", pa.binary())])
 BATCH_BYTES = 4 << 20
 STATUS_OF = {kind: status for status, kind in STATUSES.items()}
-STATUS_IO, STATUS_CANCELLED = 7, 9
+STATUS_CANCELLED = 9
 
 
 class Round(NamedTuple):
@@ -66,7 +66,7 @@ class Job:
                 return 0, f"[{','.join(run(Round(*fields)))}]".encode()
             except BaseException as exception:
                 raised.append(exception)
-                status = STATUS_OF.get(type(exception), STATUS_IO)  # type: ignore[arg-type]
+                status = STATUS_OF.get(type(exception), IO)  # type: ignore[arg-type]
                 message = " ".join(str(exception).replace("\0", " ").split("\n")).encode(errors="replace")
                 return status if isinstance(exception, Exception) else STATUS_CANCELLED, message
 

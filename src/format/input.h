@@ -3,13 +3,9 @@
 #ifndef GREBE_FORMAT_INPUT_H
 #define GREBE_FORMAT_INPUT_H
 
-#include "format/text_format.h"
+#include "format/choose.h"
 
 typedef struct grebe_input grebe_input;
-
-/* The format of a file to write, by a name of docs/input.md or else by its path. Gives a grebe_text_format or this: */
-#define GREBE_FORMAT_PARQUET (-1)
-grebe_status grebe_format_choose(const char *name, const char *path, int *format, grebe_error *err);
 
 /* `format` and `types` are as users give them, or NULL. */
 grebe_status grebe_input_of_files(const char *const *paths, size_t count, const char *format, const char *types,

@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 #include "column/type_parse.h"
-#include "format/input.h"
+#include "format/choose.h"
 
 struct grebe_rejects {
     pthread_mutex_t mutex;

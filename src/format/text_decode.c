@@ -50,7 +50,7 @@ static const char *encoding_of(grebe_bytes head, const char *given) {
     static const struct {
         grebe_bytes mark;
         const char *encoding;
-    } marks[] = {{SIGN("\xef\xbb\xbf"), NULL},
+    } marks[] = {{SIGN(GREBE_BYTE_ORDER_MARK), NULL},
                  {SIGN("\xff\xfe\0\0"), "UTF-32LE"},
                  {SIGN("\0\0\xfe\xff"), "UTF-32BE"},
                  {SIGN("\xff\xfe"), "UTF-16LE"},

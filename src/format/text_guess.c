@@ -47,7 +47,6 @@ static void free_members(grebe_guess *guess) {
     for (size_t i = 0; i < member_count(guess); i++) grebe_guess_free(member_at(guess, i));
     grebe_buf_free(&guess->members);
     grebe_map_free(&guess->names);
-    guess->names = (grebe_map){0};
 }
 
 void grebe_guess_free(grebe_guess *guess) {

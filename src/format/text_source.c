@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define HEAD_BYTES (64 * GREBE_KIB) /* What is looked at to learn how a file is laid out. */
 #define LONG_RECORD (4 * GREBE_MIB) /* From here on, memory is spent only on one that may end in time. */
 
 /* The byte that ends the first line: a line feed, or a lone carriage return as old Macs wrote. */
@@ -25,7 +26,7 @@ static grebe_status read_more(grebe_text_source *source, uint64_t start, size_t 
 
 static grebe_status read_head(grebe_text_source *source, grebe_buf *head, grebe_error *err) {
     head->size = 0;
-    return read_more(source, source->body.offset, GREBE_TEXT_HEAD_BYTES, head, err);
+    return read_more(source, source->body.offset, HEAD_BYTES, head, err);
 }
 
 /* Moves `body` past a byte order mark and the lines that the user wants skipped, and leaves `head` starting there. */

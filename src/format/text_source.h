@@ -7,8 +7,6 @@
 #include "format/text_guess.h"
 #include "format/text_search.h"
 
-#define GREBE_TEXT_HEAD_BYTES (64 * GREBE_KIB) /* What is looked at to learn how a file is laid out. */
-
 typedef struct grebe_text_position {
     uint64_t offset;
     uint64_t line; /* From 1. */

@@ -20,12 +20,12 @@ struct grebe_source {
 };
 
 /* Takes one call at a time, from any thread. */
-typedef struct grebe_sink grebe_sink;
-struct grebe_sink {
+typedef struct grebe_block_sink grebe_block_sink;
+struct grebe_block_sink {
     /* Every block but the last is a whole number of huge pages. The last may be empty, and makes the bytes durable. */
-    grebe_status (*write)(grebe_sink *self, grebe_bytes block, bool is_last, grebe_error *err);
-    grebe_status (*finish)(grebe_sink *self, grebe_error *err);
-    void (*close)(grebe_sink *self);
+    grebe_status (*write)(grebe_block_sink *self, grebe_bytes block, bool is_last, grebe_error *err);
+    grebe_status (*finish)(grebe_block_sink *self, grebe_error *err);
+    void (*close)(grebe_block_sink *self);
 };
 
 struct grebe_lock {
@@ -48,7 +48,7 @@ typedef struct grebe_backend {
     grebe_status (*remove)(const char *path, grebe_error *err);
     grebe_status (*remove_tree)(const char *folder, grebe_error *err);
     grebe_status (*open)(const char *path, grebe_source **source, grebe_error *err);
-    grebe_status (*output)(const char *path, bool replaces, grebe_sink **sink, grebe_error *err);
+    grebe_status (*output)(const char *path, bool replaces, grebe_block_sink **sink, grebe_error *err);
     grebe_status (*lock_try)(const char *folder, const char *name, grebe_lock **lock, grebe_error *err);
 
     /* NULL where a lock cannot be lost. */

@@ -10,7 +10,7 @@
 
 /* Full blocks pass through a ring to the flusher thread, which exists only once there is work for it. */
 struct grebe_output {
-    grebe_sink *sink;
+    grebe_block_sink *sink;
     grebe_buf *memory; /* Takes the place of the sink, if it is not NULL. */
     uint64_t size;
     uint8_t *blocks[MOST_BLOCKS];

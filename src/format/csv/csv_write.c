@@ -34,7 +34,8 @@ void grebe_csv_write_header(const grebe_field *schema, uint8_t delimiter, grebe_
         size_t start = out->size;
         grebe_buf_text(out, name);
         /* Bare, these could be taken for another format's separators, JSON, padding or a byte order mark. */
-        bool misleads = strpbrk(name, ",\t;|{") != NULL || name[0] == ' ' || grebe_starts_with(name, "\xef\xbb\xbf");
+        bool misleads =
+            strpbrk(name, ",\t;|{") != NULL || name[0] == ' ' || grebe_starts_with(name, GREBE_BYTE_ORDER_MARK);
         if (misleads || needs_quotes(out, start, delimiter)) quote_from(out, start);
         grebe_buf_byte(out, i + 1 < schema->child_count ? delimiter : '\n');
     }

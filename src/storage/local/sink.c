@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 typedef struct local_sink {
-    grebe_sink sink;
+    grebe_block_sink sink;
     int fd;
     char *temporary; /* What to remove unless the file is finished; NULL for a pipe. */
     char *target;    /* Where to rename it on finishing, or NULL. */
@@ -62,7 +62,7 @@ static bool append(local_sink *out, grebe_bytes block) {
     return grebe_posix_write(out->fd, offset, block);
 }
 
-static grebe_status write_block(grebe_sink *self, grebe_bytes block, bool is_last, grebe_error *err) {
+static grebe_status write_block(grebe_block_sink *self, grebe_bytes block, bool is_last, grebe_error *err) {
     local_sink *out = (local_sink *)self;
     if (out->may_bypass_cache && out->size == 0 && !is_last) set_bypass(out, true);
     if (out->bypassing && is_last) set_bypass(out, false); /* It is not a whole number of sectors. */
@@ -70,7 +70,7 @@ static grebe_status write_block(grebe_sink *self, grebe_bytes block, bool is_las
     return written ? GREBE_OK : grebe_posix_fail(err, "write", out->path);
 }
 
-static grebe_status finish(grebe_sink *self, grebe_error *err) {
+static grebe_status finish(grebe_block_sink *self, grebe_error *err) {
     local_sink *out = (local_sink *)self;
     if (out->target != NULL && rename(out->temporary, out->target) != 0)
         return grebe_posix_fail(err, "replace", out->path);
@@ -79,7 +79,7 @@ static grebe_status finish(grebe_sink *self, grebe_error *err) {
     return GREBE_OK;
 }
 
-static void close_sink(grebe_sink *self) {
+static void close_sink(grebe_block_sink *self) {
     local_sink *out = (local_sink *)self;
     if (out->fd >= 0) close(out->fd);
     if (out->temporary != NULL) unlink(out->temporary);
@@ -88,11 +88,11 @@ static void close_sink(grebe_sink *self) {
     free(out);
 }
 
-grebe_status grebe_local_output(const char *path, bool replaces, grebe_sink **sink, grebe_error *err) {
+grebe_status grebe_local_output(const char *path, bool replaces, grebe_block_sink **sink, grebe_error *err) {
     const char *name = replaces && strcmp(path, "-") == 0 ? "standard output" : path;
     local_sink *out = grebe_calloc(1, sizeof *out + strlen(name) + 1);
     if (out == NULL) return grebe_fail_memory(err);
-    out->sink = (grebe_sink){write_block, finish, close_sink};
+    out->sink = (grebe_block_sink){write_block, finish, close_sink};
     out->fd = -1;
     out->may_bypass_cache = !replaces;
     memcpy(out->path, name, strlen(name) + 1);

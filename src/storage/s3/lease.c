@@ -233,8 +233,10 @@ static grebe_status record(grebe_lease *l, grebe_lease_commit commit, grebe_erro
     l->is_unsure = false;
     grebe_status st = l->standing == HELD ? renew(l, err) : fail_standing(l, err);
     if (st != GREBE_OK) grebe_lease_commit_free(&l->record.commit);
-    if (st != GREBE_OK && l->is_unsure) grebe_error_prefix(err, "the commit may or may not have been recorded");
-    if (st != GREBE_OK && l->is_unsure) doubt(&l->fence);
+    if (st != GREBE_OK && l->is_unsure) {
+        grebe_error_prefix(err, "the commit may or may not have been recorded");
+        doubt(&l->fence);
+    }
     pthread_mutex_unlock(&l->mutex);
     return st;
 }

@@ -2,8 +2,6 @@
 
 #include <stdio.h>
 
-#define BUCKET_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
-
 bool grebe_s3_is_url(const char *path) {
     return grebe_starts_with(path, "s3://") || grebe_starts_with(path, "s3a://") || grebe_starts_with(path, "s3n://");
 }
@@ -26,7 +24,7 @@ static grebe_status copy_key(const char *path, const char *rest, char *key, greb
 
 grebe_status grebe_s3_locate(const char *path, grebe_s3_location *location, grebe_error *err) {
     const char *bucket = strstr(path, "://") + strlen("://");
-    size_t size = strspn(bucket, BUCKET_CHARACTERS);
+    size_t size = strspn(bucket, GREBE_S3_NAME_CHARACTERS);
     if (bucket[size] == '@' || (bucket[size] == ':' && strchr(bucket, '@') != NULL))
         return grebe_fail(err, GREBE_USAGE,
                           "a path on S3 cannot hold credentials: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY");

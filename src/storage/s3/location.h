@@ -6,6 +6,8 @@
 
 #define GREBE_S3_MOST_BUCKET 255
 #define GREBE_S3_MOST_KEY 1024
+/* Of a bucket, a region or a host. */
+#define GREBE_S3_NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 
 typedef struct grebe_s3_location {
     char bucket[GREBE_S3_MOST_BUCKET + 1];

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 
-#define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
 #define DAY_SECONDS 86400
 
 static const char *variable(const char *name) {
@@ -93,7 +92,7 @@ static grebe_status choose_credentials(grebe_s3_settings *s, grebe_error *err) {
 static grebe_status choose_endpoint(grebe_s3_settings *s, grebe_error *err) {
     s->region = either(either(variable("AWS_REGION"), variable("AWS_DEFAULT_REGION")),
                        either(grebe_profile_value(&s->profile, "region"), "us-east-1"));
-    if (s->region[strspn(s->region, WORD_CHARACTERS)] != '\0')
+    if (s->region[strspn(s->region, GREBE_S3_NAME_CHARACTERS)] != '\0')
         return grebe_fail(err, GREBE_USAGE, "'%s' is not the name of a region", s->region);
     s->endpoint = either(
         either(variable("AWS_ENDPOINT_URL_S3"), variable("AWS_ENDPOINT_URL")),
@@ -102,7 +101,7 @@ static grebe_status choose_endpoint(grebe_s3_settings *s, grebe_error *err) {
     if (s->endpoint == NULL) return GREBE_OK;
     bool has_scheme = grebe_starts_with(s->endpoint, "http://") || grebe_starts_with(s->endpoint, "https://");
     const char *host = has_scheme ? strstr(s->endpoint, "//") + 2 : "";
-    if (strcspn(host, ":/") == 0 || host[strspn(host, WORD_CHARACTERS "[]:/")] != '\0')
+    if (strcspn(host, ":/") == 0 || host[strspn(host, GREBE_S3_NAME_CHARACTERS "[]:/")] != '\0')
         return grebe_fail(err, GREBE_USAGE, "the endpoint for S3 is not of the form http[s]://HOST[:PORT]");
     return GREBE_OK;
 }

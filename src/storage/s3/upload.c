@@ -31,7 +31,7 @@ typedef struct part {
 } part;
 
 struct upload {
-    grebe_sink sink;
+    grebe_block_sink sink;
     grebe_s3_location at;
     grebe_lease *lease;
     bool replaces, is_there, is_finished;
@@ -147,7 +147,7 @@ static grebe_status complete(upload *u, grebe_error *err) {
     return grebe_s3_send_stamped(&request, u->stamp, err);
 }
 
-static grebe_status write_block(grebe_sink *self, grebe_bytes block, bool is_last, grebe_error *err) {
+static grebe_status write_block(grebe_block_sink *self, grebe_bytes block, bool is_last, grebe_error *err) {
     upload *u = (upload *)self;
     grebe_http_body *body = &filling(u)->body;
     bool is_only = is_last && u->sent == 0 && body->size == 0;
@@ -166,13 +166,13 @@ static grebe_status write_block(grebe_sink *self, grebe_bytes block, bool is_las
     return st;
 }
 
-static grebe_status finish(grebe_sink *self, grebe_error *err) {
+static grebe_status finish(grebe_block_sink *self, grebe_error *err) {
     (void)err;
     ((upload *)self)->is_finished = true;
     return GREBE_OK;
 }
 
-static void close_upload(grebe_sink *self) {
+static void close_upload(grebe_block_sink *self) {
     upload *u = (upload *)self;
     u->is_abandoned = true;
     for (size_t i = 0; i < PARTS_AT_ONCE; i++) collect(u, &u->ring[i], NULL);
@@ -189,12 +189,12 @@ static void close_upload(grebe_sink *self) {
     free(u);
 }
 
-grebe_status grebe_upload_open(const char *path, bool replaces, grebe_sink **sink, grebe_error *err) {
+grebe_status grebe_upload_open(const char *path, bool replaces, grebe_block_sink **sink, grebe_error *err) {
     grebe_s3_location at;
     GREBE_TRY(grebe_s3_locate_object(path, &at, err));
     upload *u = grebe_calloc(1, sizeof *u);
     if (u == NULL) return grebe_fail_memory(err);
-    u->sink = (grebe_sink){write_block, finish, close_upload};
+    u->sink = (grebe_block_sink){write_block, finish, close_upload};
     u->at = at;
     u->lease = grebe_lease_borrow(&at);
     u->replaces = replaces;
@@ -216,7 +216,7 @@ static grebe_status copy_parts(upload *u, const grebe_s3_location *original, uin
 
 grebe_status grebe_upload_copy(const char *from, uint64_t size, const char *to, grebe_error *err) {
     grebe_s3_location original;
-    grebe_sink *sink = NULL;
+    grebe_block_sink *sink = NULL;
     GREBE_TRY(grebe_s3_locate_object(from, &original, err));
     GREBE_TRY(grebe_upload_open(to, false, &sink, err));
     grebe_status st = copy_parts((upload *)sink, &original, size, err);

@@ -5,7 +5,7 @@
 
 #include "storage/backend.h"
 
-grebe_status grebe_upload_open(const char *path, bool replaces, grebe_sink **sink, grebe_error *err);
+grebe_status grebe_upload_open(const char *path, bool replaces, grebe_block_sink **sink, grebe_error *err);
 /* Makes a new object of the `size` bytes of another, which do not leave the store. */
 grebe_status grebe_upload_copy(const char *from, uint64_t size, const char *to, grebe_error *err);
 

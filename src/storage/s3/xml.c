@@ -26,7 +26,8 @@ bool grebe_xml_next(grebe_bytes *rest, const char *name, grebe_bytes *content) {
         if ((at = search(at, end, opening)) == NULL || (at += strlen(opening)) == end) return false;
     } while (*at != '>' && *at != '/' && !isspace(*at));
     if ((at = search(at, end, ">")) == NULL) return false;
-    bool is_empty = at++ [-1] == '/';
+    bool is_empty = at[-1] == '/';
+    at++;
     const uint8_t *close = is_empty ? at : search(at, end, closing);
     if (close == NULL) return false;
     *content = (grebe_bytes){at, (size_t)(close - at)};
