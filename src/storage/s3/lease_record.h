@@ -1,10 +1,5 @@
-/* What a lease object holds:
- *
- *     {"grebe.lease": 1, "holder": UUID, "serial": N, "until_ms": TIME, "commit": {"name", "beside", "content"}}
- *
- * The 1 is the version of the format. `serial` makes each of a holder's writes differ. `until_ms` is by the store's
- * clock, and 0 once the lease is given up. `commit` is a file that is decided but perhaps not yet there: its path
- * within the leased folder, a hash of the names of the files that were beside it, and its bytes in base64. */
+/* What a lease object holds, and its JSON, which docs/architecture.md describes. `serial` makes each of a holder's
+ * writes differ. Times are by the store's clock. A commit is a file that is decided but perhaps not yet there. */
 #ifndef GREBE_STORAGE_S3_LEASE_RECORD_H
 #define GREBE_STORAGE_S3_LEASE_RECORD_H
 
