@@ -21,6 +21,7 @@ from tests.support.servers import Server
 
 ENOUGH_CPU_SECONDS = 1.5
 LONG_RUN_CPU_SECONDS = 4
+HBASE_WARM_UP_LOOKUPS = 10
 UNUSED_TURN = 10**6
 RESULTS = "results"
 
@@ -100,6 +101,9 @@ class Timer:
     def switch(self) -> None:
         if self.server:
             self.table.store_index(self.kind, server_flags(self.server))
+            # Filling HBase has compiled only its code for writing.
+            for _ in range(HBASE_WARM_UP_LOOKUPS if self.kind == "hbase" else 0):
+                self.look_up(BATCHES["scatter"])
         elif self.kind == "record":
             self.table.store_record_index()
         else:
