@@ -6,16 +6,26 @@
 
 #include <inttypes.h>
 
-enum { COUNTERS = 12 };
+enum { COUNTERS = 14 };
 enum { UPDATES, DELETES, OVERRIDES, FOLDS, BASE_FILE };
 enum { INSERTS, ROW_SIZE };
 
 static _Atomic uint64_t *counter(grebe_work *w, size_t i) {
     grebe_index_counts *c = &w->index.counts;
-    _Atomic uint64_t *const all[COUNTERS] = {&w->moved,           &w->updated,          &w->deleted,
-                                             &w->stale,           &w->unchanged,        &c->keys,
-                                             &c->keys_found,      &c->files_considered, &c->files_pruned_by_range,
-                                             &c->filters_checked, &c->files_scanned,    &c->false_positives};
+    _Atomic uint64_t *const all[COUNTERS] = {&w->moved,
+                                             &w->updated,
+                                             &w->deleted,
+                                             &w->stale,
+                                             &w->unchanged,
+                                             &c->keys,
+                                             &c->keys_found,
+                                             &c->files_considered,
+                                             &c->files_pruned_by_range,
+                                             &c->filters_checked,
+                                             &c->files_scanned,
+                                             &c->false_positives,
+                                             &c->files_hit,
+                                             &c->keys_scanned_in_vain};
     return all[i];
 }
 
@@ -116,7 +126,7 @@ static void add_index_state(grebe_index *index, const json_t *tally) {
     index->distrusted |= grebe_flag_in(tally, "distrusted");
     index->counts.microseconds = grebe_max(index->counts.microseconds, grebe_number_in(tally, "microseconds"));
     if (index->store == NULL) return;
-    double seconds = json_number_value(json_object_get(tally, "lookup_seconds"));
+    double seconds = grebe_json_number(tally, "lookup_seconds");
     index->store->damaged |= grebe_flag_in(tally, "damaged");
     if (seconds > index->store->lookup_seconds) index->store->lookup_seconds = seconds;
 }

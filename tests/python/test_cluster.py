@@ -14,7 +14,7 @@ from support.cluster import QUERY, Scheduler, cut
 from support.own_indexes import Dictionary
 from support.readers import check_rows
 from support.rows import assert_same_rows
-from support.samples import KEYWORDS, batch, counts, keyed, numbered, random_text
+from support.samples import KEYWORDS, batch, counts, keyed, numbered, random_text, spread
 
 DRAFTS = ".hoodie/.aux/grebe/drafts"
 SMALL_FILES = {"hoodie.parquet.max.file.size": 60_000, "hoodie.parquet.small.file.limit": 0}
@@ -242,3 +242,10 @@ def test_the_shares_of_a_read_keep_to_its_snapshot_while_that_is_retained(table,
     table.clean("-o", "hoodie.clean.policy=KEEP_LATEST_FILE_VERSIONS", "-o", "hoodie.clean.fileversions.retained=1")
     with pytest.raises(package.Error, match="cleaned away"):
         job.read_share(shares[0])
+
+
+def test_the_hint_counts_the_files_in_which_tasks_found_keys(table, caplog):
+    rows = spread(numbered(0, 1010), 1010)
+    package.Table(table.path, **KEYWORDS, index="global-simple").upsert(rows)
+    write(scheduler_for(table, rows.slice(7, 1), pieces=1), slots=1)
+    assert "read the keys of 1010 files, and found keys of the batch in 1;" in caplog.text
