@@ -19,7 +19,7 @@ static grebe_status find(finder *f, grebe_reading *reading, grebe_input *input, 
                          const grebe_trust *trust, grebe_error *err) {
     *f = (finder){.reading = reading};
     grebe_snapshot *snapshot = reading->snapshot;
-    GREBE_TRY(grebe_given_keys_read(snapshot, input, &reading->job, &f->keys, NULL, err));
+    GREBE_TRY(grebe_given_keys_read(snapshot, input, &reading->job, &f->keys, NULL, NULL, err));
     if (query->partition != NULL) GREBE_TRY(grebe_query_slices(query, snapshot, &f->slices, err));
     GREBE_TRY(grebe_job_begin(&reading->job, "finding keys", 0, err));
     grebe_index index;

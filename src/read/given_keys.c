@@ -93,13 +93,16 @@ static grebe_status read_split(reader *r, grebe_input *input, size_t split, greb
     return st == GREBE_OK ? grebe_column_status(&r->keys, err) : st;
 }
 
-static grebe_status drop_repeats(const reader *r, grebe_column *keys, grebe_column *partitions, grebe_error *err) {
+static grebe_status drop_repeats(const reader *r, grebe_column *keys, grebe_column *partitions, bool *straddles,
+                                 grebe_error *err) {
     bool has_partitions = partitions != NULL && r->partitions.length == r->keys.length;
     grebe_key_table table;
     GREBE_TRY(grebe_key_table_init(&table, &r->keys, r->keys.length, err));
     for (size_t row = 0; row < r->keys.length; row++) {
         grebe_bytes key = grebe_column_bytes_at(&r->keys, row);
         uint64_t *slot = grebe_key_table_slot(&table, key, grebe_hash(key));
+        if (*slot != 0 && has_partitions)
+            *straddles |= grebe_column_compare(&r->partitions, row, &r->partitions, grebe_key_slot_row(*slot)) != 0;
         if (*slot != 0 || key.size == 0) continue;
         *slot = grebe_key_slot_of(grebe_hash(key), row);
         grebe_column_append_bytes(keys, key);
@@ -111,7 +114,7 @@ static grebe_status drop_repeats(const reader *r, grebe_column *keys, grebe_colu
 }
 
 grebe_status grebe_given_keys_read(grebe_snapshot *snapshot, grebe_input *input, grebe_job *job, grebe_column *keys,
-                                   grebe_column *partitions, grebe_error *err) {
+                                   grebe_column *partitions, bool *straddles, grebe_error *err) {
     *keys = (grebe_column){.field = record_key};
     if (partitions != NULL) *partitions = (grebe_column){.field = partition_path};
     if (!grebe_config_has_meta_fields(&snapshot->config))
@@ -126,7 +129,7 @@ grebe_status grebe_given_keys_read(grebe_snapshot *snapshot, grebe_input *input,
     if (st == GREBE_OK) st = grebe_input_bind(input, &types, &types, job, err);
     grebe_field_free(&types);
     for (size_t i = 0; st == GREBE_OK && i < grebe_input_splits(input); i++) st = read_split(&r, input, i, err);
-    if (st == GREBE_OK) st = drop_repeats(&r, keys, partitions, err);
+    if (st == GREBE_OK) st = drop_repeats(&r, keys, partitions, straddles, err);
     grebe_column_free(&r.keys);
     grebe_column_free(&r.partitions);
     grebe_keys_free(&r.spelling);

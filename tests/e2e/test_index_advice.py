@@ -177,6 +177,15 @@ def test_tables_of_sparks_are_left_as_they_were(grebe, archive):
         assert table.info()["index"] == advice["index"]
 
 
+@pytest.mark.parametrize(("second", "answer"), [("p", "either"), ("q", "no")])
+def test_a_key_that_the_sample_has_in_two_partitions_rules_global_indexes_out(table, second, answer):
+    table.upsert(keyed(["a"]), *SETTINGS)
+    advice = table.index("advise", table.file_of(pa.concat_tables([keyed(["a"]), keyed(["a"], second)])))
+    assert [step["answer"] for step in advice["reasons"] if "unique" in step["question"]] == [answer]
+    (record,) = (row for row in advice["ranking"] if row["index"] == "record")
+    assert (record["obstacle"] is None) == (answer == "either")
+
+
 def test_the_manual_names_every_field(table):
     table.upsert(keyed(["a"]), *SETTINGS)
     advice, manual = table.index("advise"), (ROOT / "docs/commands.md").read_text()

@@ -131,7 +131,7 @@ static grebe_status find_reaches(trial *t, grebe_load *load, grebe_error *err) {
 grebe_status grebe_trial_of_sample(grebe_snapshot *snapshot, const grebe_survey *survey, grebe_input *sample,
                                    grebe_job *job, grebe_load *load, bool *repeats, grebe_error *err) {
     trial t = {.snapshot = snapshot, .survey = survey, .job = job};
-    grebe_status st = grebe_given_keys_read(snapshot, sample, job, &t.keys, &t.partitions, err);
+    grebe_status st = grebe_given_keys_read(snapshot, sample, job, &t.keys, &t.partitions, repeats, err);
     *load = (grebe_load){.keys = (double)t.keys.length};
     if (st == GREBE_OK && t.keys.length == 0) st = grebe_fail(err, GREBE_INVALID, "the sample batch has no rows");
     if (st == GREBE_OK) st = look_up(&t, repeats, err);

@@ -6,7 +6,7 @@
 #include "index/advice/model.h"
 #include "index/survey.h"
 
-/* `repeats` is set if a key is stored in two partitions, or in another than its row names. */
+/* `repeats` is set if a key is in two partitions, of the table or of the sample or of one each. */
 grebe_status grebe_trial_of_sample(grebe_snapshot *snapshot, const grebe_survey *survey, grebe_input *sample,
                                    grebe_job *job, grebe_load *load, bool *repeats, grebe_error *err);
 /* The same for a few of the table's own keys. */
