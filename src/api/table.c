@@ -7,6 +7,15 @@
 
 static const grebe_query everything = GREBE_QUERY_INIT;
 
+grebe_status grebe_table_set_options(grebe_table *table, const grebe_options *options, grebe_error *err) {
+    grebe_options copy;
+    grebe_status st = grebe_options_copy(options, &copy, err);
+    if (st == GREBE_OK) st = grebe_options_add_index(&copy, &grebe_memory_index, &table->memory, err);
+    grebe_options_clear(st == GREBE_OK ? &table->options : &copy);
+    if (st == GREBE_OK) table->options = copy;
+    return st;
+}
+
 grebe_status grebe_table_open(const char *path, const grebe_options *options, grebe_table **table, grebe_error *err) {
     if (path == NULL || path[0] == '\0') return grebe_fail(err, GREBE_USAGE, "a table needs a path");
     if (grebe_starts_with(path, "file:///")) path += strlen("file://");
@@ -18,8 +27,7 @@ grebe_status grebe_table_open(const char *path, const grebe_options *options, gr
     grebe_table *t = grebe_calloc(1, sizeof *t + strlen(path) + 1);
     if (t == NULL) return grebe_fail_memory(err);
     memcpy(t->path, path, strlen(path) + 1);
-    grebe_status st = grebe_options_copy(options, &t->options, err);
-    if (st == GREBE_OK) st = grebe_options_add_index(&t->options, &grebe_memory_index, &t->memory, err);
+    grebe_status st = grebe_table_set_options(t, options, err);
     if (st == GREBE_OK)
         *table = t;
     else

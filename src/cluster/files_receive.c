@@ -86,7 +86,7 @@ static grebe_status add_plan(grebe_task *t, file *f, grebe_error *err) {
                               .slice = json_is_object(json_object_get(orders, "slice")) ? &f->slice : NULL,
                               .target = f->target,
                               .inserts = f->part.rows.rows,
-                              .row_size = json_number_value(json_object_get(orders, "row_size")),
+                              .row_size = grebe_json_number(orders, "row_size"),
                               .kind = (grebe_file_kind)grebe_number_in(orders, "kind"),
                               .will_grow = grebe_flag_in(orders, "will_grow"),
                               .updates = f->target != NULL ? f->target->updates : 0,

@@ -8,6 +8,8 @@
 #include "table/locks.h"
 #include "write/index_changes.h"
 
+#include <math.h>
+
 static uint32_t task_of(const grebe_task *t, size_t file) {
     (void)file;
     return t->number % (uint32_t)grebe_max(grebe_number_in(t->orders, "tasks"), 1);
@@ -65,8 +67,7 @@ static grebe_status conclude(grebe_work *w, grebe_store *store, const json_t *no
         store->damaged |= grebe_flag_in(note, "damaged");
         store->mark.duplicates |= grebe_flag_in(note, "duplicates");
         store->entries_changed += grebe_number_in(note, "entries");
-        if (json_number_value(json_object_get(note, "seconds")) > seconds)
-            seconds = json_number_value(json_object_get(note, "seconds"));
+        seconds = fmax(seconds, grebe_json_number(note, "seconds"));
     }
     store->update_seconds += seconds;
     if (!sent) return grebe_sync_start_afresh(store, err);

@@ -25,12 +25,6 @@ static grebe_status deal(grebe_task *t, grebe_error *err) {
     return grebe_files_deal((grebe_file_dealer){.task = t, .task_of = task_of}, err);
 }
 
-static grebe_status choose_window(void *target, uint32_t window, grebe_bin **bin, grebe_error *err) {
-    (void)err;
-    *bin = &((grebe_target *)target)->windows[window];
-    return GREBE_OK;
-}
-
 static grebe_status fill_windows(grebe_task *t, grebe_file_plan *plan, const grebe_pq_file *file, grebe_error *err) {
     grebe_work *w = &t->work;
     const grebe_bin *changes = &plan->target->windows[0];
@@ -49,7 +43,8 @@ static grebe_status fill_windows(grebe_task *t, grebe_file_plan *plan, const gre
                 return grebe_fail(err, GREBE_CONFLICT, "%s changed during the write", grebe_file_path(file->file));
             windows[j] = (uint32_t)(grebe_target_window(target, file, row) - target->windows);
         }
-        GREBE_TRY(grebe_task_route(t, target->group_count * target->windows_a_group, choose_window, target, err));
+        GREBE_TRY(grebe_task_route(t, target->group_count * target->windows_a_group, grebe_bin_of_array,
+                                   target->windows, err));
     }
     return grebe_router_flush(&t->router, err);
 }

@@ -57,22 +57,8 @@ grebe_status grebe_task_hold(grebe_task *t, const grebe_piece *piece, uint32_t *
 }
 
 grebe_status grebe_task_route(grebe_task *t, size_t count, grebe_bin_fn choose, void *context, grebe_error *err) {
-    const uint32_t *positions = grebe_task_positions(t);
-    uint32_t *rows = grebe_buf_reset(&t->scratch, (2 * t->rows + count + 1) * sizeof *rows);
-    if (rows == NULL) return grebe_fail_memory(err);
-    uint32_t *ordered = rows + t->rows;
-    uint32_t *ends = ordered + t->rows;
-    grebe_rows_by_group(GREBE_ITEMS(t->groups, const uint32_t), t->rows, count, rows, ends);
-    for (size_t i = 0; positions != NULL && i < t->rows; i++) ordered[i] = positions[rows[i]];
-    for (uint32_t group = 0, first = 0; group < count; first = ends[group++]) {
-        grebe_bin *bin = NULL;
-        size_t size = ends[group] - first;
-        if (size > 0) GREBE_TRY(choose(context, group, &bin, err));
-        if (bin != NULL)
-            GREBE_TRY(grebe_router_add(&t->router, bin, t->columns, size == t->rows ? NULL : rows + first,
-                                       positions != NULL ? ordered + first : NULL, size, err));
-    }
-    return GREBE_OK;
+    grebe_grouping by = {GREBE_ITEMS(t->groups, const uint32_t), count, choose, context};
+    return grebe_router_deal(&t->router, by, t->columns, grebe_task_positions(t), t->rows, err);
 }
 
 static void close_task(grebe_rows *rows) {
@@ -88,7 +74,6 @@ static void close_task(grebe_rows *rows) {
     grebe_map_free(&t->bundles);
     grebe_router_free(&t->router);
     grebe_buf_free(&t->groups);
-    grebe_buf_free(&t->scratch);
     grebe_work_free(&t->work);
     grebe_job_free(&t->job);
     json_decref(t->note);

@@ -36,7 +36,7 @@ typedef struct grebe_task {
     size_t rows;
     uint64_t order;
     grebe_router router;
-    grebe_buf groups, scratch;
+    grebe_buf groups;
 
     grebe_map bundles; /* What it sends. */
     size_t next_bundle, next_piece;
@@ -60,8 +60,6 @@ static inline const uint32_t *grebe_task_positions(const grebe_task *task) {
     const grebe_column *column = &task->columns[task->work.column_count + GREBE_STAGED_POSITION];
     return column->length > 0 ? GREBE_ITEMS(column->values, const uint32_t) : NULL;
 }
-/* Gives the bin of a group, or NULL to drop its rows. */
-typedef grebe_status (*grebe_bin_fn)(void *context, uint32_t group, grebe_bin **bin, grebe_error *err);
 /* Routes the rows in hand by their `groups`, which are less than `count`. */
 grebe_status grebe_task_route(grebe_task *task, size_t count, grebe_bin_fn choose, void *context, grebe_error *err);
 

@@ -168,7 +168,7 @@ grebe_status grebe_index_tag(grebe_index *index, const grebe_buf *slices, const 
                              const grebe_trust *trust, grebe_buf *hits, grebe_error *err) {
     hits->size = 0;
     index->counts.keys += keys->length;
-    if (keys->length == 0 || grebe_point_now(&index->snapshot->timeline, NULL).latest.text[0] == '\0') return GREBE_OK;
+    if (keys->length == 0 || grebe_timeline_last_commit(&index->snapshot->timeline) == NULL) return GREBE_OK;
     grebe_buf listed = {0};
     count_running(index, true);
     grebe_status st = find(index, slices, &listed, keys, trust, hits, err);

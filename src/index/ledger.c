@@ -65,16 +65,9 @@ static grebe_status deal(grebe_pen *pen, grebe_error *err) {
     grebe_column *batch = pen->batch.children;
     size_t count = batch[NAME].length;
     GREBE_TRY(grebe_column_status(&pen->batch, err));
-    uint32_t *rows = grebe_buf_reset(&pen->order, (2 * count + l->share_count + 1) * sizeof *rows);
-    if (rows == NULL || pen->shares.failed || pen->places.failed) return grebe_fail_memory(err);
-    uint32_t *places = rows + count;
-    uint32_t *ends = places + count;
-    grebe_rows_by_group(GREBE_ITEMS(pen->shares, const uint32_t), count, l->share_count, rows, ends);
-    for (size_t i = 0; i < count; i++) places[i] = GREBE_ITEMS(pen->places, const uint32_t)[rows[i]];
-    for (size_t share = 0, first = 0; share < l->share_count; first = ends[share++])
-        if (ends[share] > first)
-            GREBE_TRY(grebe_router_add(&pen->router, &l->shares[share], batch, rows + first, places + first,
-                                       ends[share] - first, err));
+    if (pen->shares.failed || pen->places.failed) return grebe_fail_memory(err);
+    grebe_grouping by = {GREBE_ITEMS(pen->shares, const uint32_t), l->share_count, grebe_bin_of_array, l->shares};
+    GREBE_TRY(grebe_router_deal(&pen->router, by, batch, GREBE_ITEMS(pen->places, const uint32_t), count, err));
     grebe_column_clear(&pen->batch);
     pen->shares.size = pen->places.size = 0;
     return grebe_job_advance(l->job, count, err);
@@ -115,7 +108,6 @@ grebe_status grebe_pen_close(grebe_pen *pen, grebe_status st, grebe_error *err) 
     grebe_column_free(&pen->batch);
     grebe_buf_free(&pen->places);
     grebe_buf_free(&pen->shares);
-    grebe_buf_free(&pen->order);
     return st;
 }
 

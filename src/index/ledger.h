@@ -42,7 +42,7 @@ typedef struct grebe_pen {
     grebe_ledger *ledger;
     grebe_router router;
     grebe_column batch;
-    grebe_buf places, shares, order;
+    grebe_buf places, shares;
     uint32_t place, partition; /* Of the next claims; the first has their side in its lowest bit. */
 } grebe_pen;
 

@@ -4,17 +4,13 @@
 
 static const char *const state_names[] = {"missing", "clean", "dirty", "unusable"};
 
-static bool is_commit(const grebe_instant *instant) {
-    return grebe_instant_is_write(instant) && instant->state == GREBE_COMPLETED;
-}
-
 grebe_point grebe_point_now(const grebe_timeline *timeline, const grebe_instant *without) {
     grebe_point point = {0};
     for (size_t i = timeline->count; i-- > 0;) {
         const grebe_instant *instant = &timeline->instants[i];
         bool started = point.latest.text[0] != '\0';
-        if (!started && instant != without && is_commit(instant)) point.latest = instant->time;
-        if (started && grebe_instant_is_write(instant) && !is_commit(instant) &&
+        if (!started && instant != without && grebe_instant_is_commit(instant)) point.latest = instant->time;
+        if (started && grebe_instant_is_write(instant) && !grebe_instant_is_commit(instant) &&
             point.pending_count++ < GREBE_POINT_MOST_PENDING)
             point.pending[point.pending_count - 1] = instant->time;
     }
@@ -22,9 +18,10 @@ grebe_point grebe_point_now(const grebe_timeline *timeline, const grebe_instant 
 }
 
 bool grebe_point_is_on(const grebe_point *point, const grebe_timeline *timeline) {
-    if (point->latest.text[0] == '\0') return grebe_point_now(timeline, NULL).latest.text[0] == '\0';
+    if (point->latest.text[0] == '\0') return grebe_timeline_last_commit(timeline) == NULL;
     const grebe_instant *latest = grebe_timeline_find_write(timeline, point->latest.text);
-    if (latest == NULL || !is_commit(latest) || point->pending_count > GREBE_POINT_MOST_PENDING) return false;
+    if (latest == NULL || !grebe_instant_is_commit(latest) || point->pending_count > GREBE_POINT_MOST_PENDING)
+        return false;
     for (size_t i = 0; i < point->pending_count; i++) /* It may have completed, and then been archived. */
         if (grebe_timeline_find_write(timeline, point->pending[i].text) == NULL &&
             grebe_timeline_is_committed(timeline, point->pending[i].text))
@@ -39,7 +36,7 @@ static bool has(const grebe_point *point, const grebe_time *time) {
 }
 
 bool grebe_point_gains(const grebe_point *from, const grebe_point *to, const grebe_instant *instant) {
-    return is_commit(instant) && has(to, &instant->time) && !has(from, &instant->time);
+    return grebe_instant_is_commit(instant) && has(to, &instant->time) && !has(from, &instant->time);
 }
 
 /* A point is a list of times: the latest, then the pending. */

@@ -55,12 +55,8 @@ static bool has_failed_changes(const grebe_store *store) {
 /* A repair or a catch-up cannot tell which commit placed a key, and Hudi's writers would ignore its entry if the
  * commit that it names were undone. The oldest one is undone last, and stays valid when it is archived. */
 static const char *instant_for_mending(const grebe_store *store, const grebe_point *target) {
-    const grebe_timeline *timeline = &store->snapshot->timeline;
-    for (size_t i = 0; i < timeline->count && grebe_store_is(store, GREBE_INDEX_SHARED); i++) {
-        const grebe_instant *instant = &timeline->instants[i];
-        if (grebe_instant_is_write(instant) && instant->state == GREBE_COMPLETED) return instant->time.text;
-    }
-    return target->latest.text;
+    const grebe_instant *first = grebe_timeline_first_commit(&store->snapshot->timeline);
+    return first != NULL && grebe_store_is(store, GREBE_INDEX_SHARED) ? first->time.text : target->latest.text;
 }
 
 static grebe_standing judge_own_mark(grebe_store *store, size_t *behind) {

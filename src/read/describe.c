@@ -41,13 +41,9 @@ grebe_status grebe_describe_table(grebe_reading *reading, json_t **info, grebe_e
     if (st != GREBE_OK) return st;
 
     json_int_t commits = 0;
-    const char *latest = NULL;
-    for (size_t i = 0; i < snapshot->timeline.count; i++) {
-        const grebe_instant *instant = &snapshot->timeline.instants[i];
-        if (!grebe_instant_is_commit(instant)) continue;
-        commits++;
-        latest = instant->time.text;
-    }
+    for (size_t i = 0; i < snapshot->timeline.count; i++)
+        commits += grebe_instant_is_commit(&snapshot->timeline.instants[i]);
+    const grebe_instant *latest = grebe_timeline_last_commit(&snapshot->timeline);
     const grebe_config *config = &snapshot->config;
     const grebe_options *stored = &config->stored;
     json_t *options = grebe_options_remembered(stored);
@@ -61,7 +57,8 @@ grebe_status grebe_describe_table(grebe_reading *reading, json_t **info, grebe_e
         "merge_mode", stored->values[GREBE_OPT_MERGE_MODE], "index", stored->values[GREBE_OPT_INDEX], "options",
         options, "columns", grebe_columns_describe(&snapshot->schema.columns), "partitions", partitions, "files",
         (json_int_t)files, "rows", (json_int_t)s.rows, "bytes", (json_int_t)s.bytes, "log_files", (json_int_t)s.logs,
-        "log_bytes", (json_int_t)s.log_bytes, "commits", commits, "latest_instant", latest);
+        "log_bytes", (json_int_t)s.log_bytes, "commits", commits, "latest_instant",
+        latest != NULL ? latest->time.text : NULL);
     return *info == NULL ? grebe_fail_memory(err) : GREBE_OK;
 }
 

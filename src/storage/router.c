@@ -62,13 +62,32 @@ grebe_status grebe_router_add(grebe_router *r, grebe_bin *bin, const grebe_colum
     return r->bytes > r->budget ? grebe_router_flush(r, err) : GREBE_OK;
 }
 
-grebe_status grebe_router_flush(grebe_router *r, grebe_error *err) {
-    for (size_t i = 0; i < grebe_map_count(&r->waiting); i++) GREBE_TRY(put(r, grebe_map_at(&r->waiting, i), err));
-    grebe_router_free(r);
+grebe_status grebe_bin_of_array(void *bins, uint32_t group, grebe_bin **bin, grebe_error *err) {
+    (void)err;
+    *bin = (grebe_bin *)bins + group;
     return GREBE_OK;
 }
 
-void grebe_router_free(grebe_router *r) {
+grebe_status grebe_router_deal(grebe_router *r, grebe_grouping by, const grebe_column *columns,
+                               const uint32_t *positions, size_t count, grebe_error *err) {
+    uint32_t *rows = grebe_buf_reset(&r->scratch, (2 * count + by.count + 1) * sizeof *rows);
+    if (rows == NULL) return grebe_fail_memory(err);
+    uint32_t *ordered = rows + count;
+    uint32_t *ends = ordered + count;
+    grebe_rows_by_group(by.groups, count, by.count, rows, ends);
+    for (size_t i = 0; positions != NULL && i < count; i++) ordered[i] = positions[rows[i]];
+    for (uint32_t group = 0, first = 0; group < by.count; first = ends[group++]) {
+        grebe_bin *bin = NULL;
+        size_t size = ends[group] - first;
+        if (size > 0) GREBE_TRY(by.choose(by.context, group, &bin, err));
+        if (bin != NULL)
+            GREBE_TRY(grebe_router_add(r, bin, columns, size == count ? NULL : rows + first,
+                                       positions != NULL ? ordered + first : NULL, size, err));
+    }
+    return GREBE_OK;
+}
+
+static void drop_waiting(grebe_router *r) {
     for (size_t i = 0; i < grebe_map_count(&r->waiting); i++) {
         waiting *w = grebe_map_at(&r->waiting, i);
         grebe_column_free(&w->rows);
@@ -76,6 +95,17 @@ void grebe_router_free(grebe_router *r) {
     }
     grebe_map_free(&r->waiting);
     r->bytes = 0;
+}
+
+grebe_status grebe_router_flush(grebe_router *r, grebe_error *err) {
+    for (size_t i = 0; i < grebe_map_count(&r->waiting); i++) GREBE_TRY(put(r, grebe_map_at(&r->waiting, i), err));
+    drop_waiting(r);
+    return GREBE_OK;
+}
+
+void grebe_router_free(grebe_router *r) {
+    drop_waiting(r);
+    grebe_buf_free(&r->scratch);
 }
 
 void grebe_rows_by_group(const uint32_t *groups, size_t count, size_t group_count, uint32_t *rows, uint32_t *ends) {

@@ -13,12 +13,28 @@ typedef struct grebe_router {
     uint64_t order; /* Of the next piece. */
     grebe_map waiting;
     size_t bytes;
+    grebe_buf scratch;
 } grebe_router;
 
 /* Gives a bin the rows `rows` of `columns`, or all `count` of them if that is NULL. Empty columns are left out, but
  * the last column, of int32, takes `positions` unless that is NULL. */
 grebe_status grebe_router_add(grebe_router *router, grebe_bin *bin, const grebe_column *columns, const uint32_t *rows,
                               const uint32_t *positions, size_t count, grebe_error *err);
+/* Gives the bin of a group, or NULL to drop its rows. */
+typedef grebe_status (*grebe_bin_fn)(void *context, uint32_t group, grebe_bin **bin, grebe_error *err);
+/* One whose context is an array of bins. */
+grebe_status grebe_bin_of_array(void *bins, uint32_t group, grebe_bin **bin, grebe_error *err);
+
+typedef struct grebe_grouping {
+    const uint32_t *groups; /* For each row; less than `count`. */
+    size_t count;
+    grebe_bin_fn choose; /* Asked only about groups that have rows. */
+    void *context;
+} grebe_grouping;
+
+/* Gives each of `count` rows of `columns` to the bin of its group, with its position unless those are NULL. */
+grebe_status grebe_router_deal(grebe_router *router, grebe_grouping by, const grebe_column *columns,
+                               const uint32_t *positions, size_t count, grebe_error *err);
 /* Lists `count` rows by their group, each in order, for grebe_router_add. `ends` has room for `group_count` + 1, and
  * gets where each group ends. */
 void grebe_rows_by_group(const uint32_t *groups, size_t count, size_t group_count, uint32_t *rows, uint32_t *ends);

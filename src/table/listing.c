@@ -155,13 +155,20 @@ grebe_status grebe_partitions_walk(const char *base, const char *under, grebe_pa
     return st;
 }
 
-static grebe_status add_path(void *paths, const char *path, grebe_listing *listing, grebe_error *err) {
+typedef struct path_list {
+    grebe_job *job;
+    grebe_strings *paths;
+} path_list;
+
+static grebe_status add_path(void *context, const char *path, grebe_listing *listing, grebe_error *err) {
     (void)listing;
-    return grebe_strings_add(paths, path, err);
+    const path_list *list = context;
+    GREBE_TRY(grebe_job_advance(list->job, 0, err));
+    return grebe_strings_add(list->paths, path, err);
 }
 
-grebe_status grebe_partitions_find(const char *base, const char *under, grebe_strings *paths, grebe_error *err) {
-    return grebe_partitions_walk(base, under, add_path, paths, err);
+grebe_status grebe_partitions_find(const char *base, grebe_job *job, grebe_strings *paths, grebe_error *err) {
+    return grebe_partitions_walk(base, "", add_path, &(path_list){job, paths}, err);
 }
 
 bool grebe_partition_is_inside(const char *path) {

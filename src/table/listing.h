@@ -48,8 +48,8 @@ size_t grebe_listing_group_end(const grebe_listing *listing, size_t first);
 typedef grebe_status (*grebe_partition_fn)(void *context, const char *path, grebe_listing *listing, grebe_error *err);
 grebe_status grebe_partitions_walk(const char *base, const char *under, grebe_partition_fn visit, void *context,
                                    grebe_error *err);
-/* Adds their paths. */
-grebe_status grebe_partitions_find(const char *base, const char *under, grebe_strings *paths, grebe_error *err);
+/* Adds the paths of all. `job` may be NULL. */
+grebe_status grebe_partitions_find(const char *base, grebe_job *job, grebe_strings *paths, grebe_error *err);
 /* Whether a path from a table's metadata stays inside the table. */
 bool grebe_partition_is_inside(const char *path);
 

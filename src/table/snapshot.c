@@ -229,20 +229,8 @@ grebe_status grebe_snapshot_slices(grebe_snapshot *s, const char *under, grebe_b
     return grebe_partitions_walk(s->base, under, add_slices, &(slice_list){s, slices}, err);
 }
 
-typedef struct path_list {
-    grebe_job *job;
-    grebe_strings *paths;
-} path_list;
-
-static grebe_status add_path(void *context, const char *path, grebe_listing *found, grebe_error *err) {
-    (void)found;
-    const path_list *list = context;
-    GREBE_TRY(grebe_job_advance(list->job, 0, err));
-    return grebe_strings_add(list->paths, path, err);
-}
-
 grebe_status grebe_snapshot_paths(const grebe_snapshot *s, grebe_strings *paths, grebe_error *err) {
-    return grebe_partitions_walk(s->base, "", add_path, &(path_list){s->job, paths}, err);
+    return grebe_partitions_find(s->base, s->job, paths, err);
 }
 
 grebe_path grebe_partition_file(const grebe_partition *partition, const char *name) {

@@ -37,6 +37,14 @@ static grebe_status need_target(folder *f, grebe_error *err) {
     return f->fold->target == NULL ? grebe_fail_memory(err) : GREBE_OK;
 }
 
+/* The inserts come first, and then the windows. */
+static grebe_status choose_bin(void *context, uint32_t group, grebe_bin **bin, grebe_error *err) {
+    (void)err;
+    grebe_fold *fold = context;
+    *bin = group == 0 ? &fold->part.rows : &fold->target->windows[group - 1];
+    return GREBE_OK;
+}
+
 static grebe_status route_batch(folder *f, grebe_error *err) {
     const grebe_work *w = f->work;
     const uint32_t *positions = GREBE_ITEMS(f->positions, const uint32_t);
@@ -49,24 +57,17 @@ static grebe_status route_batch(folder *f, grebe_error *err) {
         if (file_column(w, i) != SIZE_MAX) f->columns[i] = f->batch.children[file_column(w, i)];
     grebe_target *target = f->fold->target;
     size_t windows = target != NULL ? target->group_count * target->windows_a_group : 0;
-    uint32_t *bins = grebe_buf_reset(&f->scratch, (2 * count + windows + 2) * sizeof *bins);
+    uint32_t *bins = grebe_buf_reset(&f->scratch, count * sizeof *bins);
     if (bins == NULL) return grebe_fail_memory(err);
     for (size_t i = 0; i < count; i++) {
-        bins[i] = (uint32_t)windows;
+        bins[i] = 0;
         if (positions[i] == GREBE_NO_POSITION || target == NULL) continue;
-        bins[i] = (uint32_t)(grebe_target_window(target, f->layers.base, positions[i] & ~GREBE_POSITION_DELETES) -
-                             target->windows);
+        bins[i] = 1 + (uint32_t)(grebe_target_window(target, f->layers.base, positions[i] & ~GREBE_POSITION_DELETES) -
+                                 target->windows);
         ++*(positions[i] & GREBE_POSITION_DELETES ? &f->fold->plan.deletes : &f->fold->plan.updates);
     }
-    uint32_t *rows = bins + count;
-    uint32_t *ends = rows + count;
-    grebe_rows_by_group(bins, count, windows + 1, rows, ends);
-    uint32_t *ordered = bins;
-    for (size_t i = 0; i < count; i++) ordered[i] = positions[rows[i]];
-    for (size_t i = 0, first = 0; i <= windows; first = ends[i++])
-        if (ends[i] > first)
-            GREBE_TRY(grebe_router_add(&f->router, i < windows ? &target->windows[i] : &f->fold->part.rows, f->columns,
-                                       rows + first, ordered + first, ends[i] - first, err));
+    grebe_grouping by = {bins, windows + 1, choose_bin, f->fold};
+    GREBE_TRY(grebe_router_deal(&f->router, by, f->columns, positions, count, err));
     f->positions.size = 0;
     grebe_column_clear(&f->batch);
     return grebe_job_advance(w->job, 0, err);

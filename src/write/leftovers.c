@@ -59,7 +59,7 @@ grebe_status grebe_leftovers_find(grebe_leftovers *l, grebe_error *err) {
     grebe_path base;
     if ((l->paths = json_object()) == NULL) return grebe_fail_memory(err);
     GREBE_TRY(grebe_path_canonical(l->timeline->base, &base, err));
-    grebe_status st = grebe_partitions_find(base.text, "", &l->partitions, err);
+    grebe_status st = grebe_partitions_find(base.text, NULL, &l->partitions, err);
     for (size_t i = 0; i < l->partitions.count && st == GREBE_OK; i++) {
         grebe_listing listing = {0};
         grebe_path folder = grebe_path_join(base.text, l->partitions.items[i]);

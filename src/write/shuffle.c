@@ -46,20 +46,16 @@ static grebe_status copy_piece(hand *h, size_t number, grebe_error *err) {
     const grebe_piece *piece = grebe_bin_at(s->scope, number);
     size_t count = piece->rows;
     GREBE_TRY(view_piece(h, piece, err));
-    uint32_t *shares = grebe_buf_reset(&h->scratch, (2 * count + s->shares + 1) * sizeof *shares);
+    uint32_t *shares = grebe_buf_reset(&h->scratch, 2 * count * sizeof *shares);
     if (shares == NULL) return grebe_fail_memory(err);
-    uint32_t *rows = shares + count;
-    uint32_t *ends = rows + count;
-    for (size_t i = 0; i < count; i++)
-        shares[i] = (uint32_t)grebe_key_share(grebe_hash(grebe_column_bytes_at(&h->columns[h->work->key_column], i)),
-                                              s->shares);
-    grebe_rows_by_group(shares, count, s->shares, rows, ends);
-    uint32_t *positions = shares;
-    for (size_t i = 0; i < count; i++) positions[i] = (uint32_t)s->firsts[number] + rows[i];
-    for (size_t i = 0, first = 0; i < s->shares; first = ends[i++])
-        if (ends[i] > first)
-            GREBE_TRY(grebe_router_add(&h->router, &s->bins[i], h->columns, rows + first, positions + first,
-                                       ends[i] - first, err));
+    uint32_t *positions = shares + count;
+    for (size_t i = 0; i < count; i++) {
+        grebe_bytes key = grebe_column_bytes_at(&h->columns[h->work->key_column], i);
+        shares[i] = (uint32_t)grebe_key_share(grebe_hash(key), s->shares);
+        positions[i] = (uint32_t)(s->firsts[number] + i);
+    }
+    grebe_grouping by = {shares, s->shares, grebe_bin_of_array, s->bins};
+    GREBE_TRY(grebe_router_deal(&h->router, by, h->columns, positions, count, err));
     return grebe_job_advance(h->work->job, 0, err);
 }
 
