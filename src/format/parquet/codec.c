@@ -1,6 +1,7 @@
 #include "format/parquet/codec.h"
 
 #include "base/reader.h"
+#include "format/zstd/strided.h"
 
 #include <brotli/decode.h>
 #include <brotli/encode.h>
@@ -17,11 +18,13 @@
  * many numbers: about as small, and several times faster in both directions. */
 #define ZSTD_ENTROPY_LEVEL (-1000)
 #define ZSTD_LITERAL_MODE ZSTD_c_experimentalParam5
+#define LEAST_DISTANCE 32          /* A decoder is slow to copy bytes that it has only just written. */
 #define TRIAL_SIZE (4 * GREBE_KIB) /* A smaller page says too little about its column. */
 
 typedef struct contexts {
     ZSTD_CCtx *zstd_in;
     ZSTD_DCtx *zstd_out;
+    grebe_strided strided;
     struct libdeflate_compressor *gzip_in;
     struct libdeflate_decompressor *gzip_out;
 } contexts;
@@ -33,6 +36,7 @@ static void free_contexts(void *argument) {
     contexts *c = argument;
     ZSTD_freeCCtx(c->zstd_in);
     ZSTD_freeDCtx(c->zstd_out);
+    grebe_strided_free(&c->strided);
     libdeflate_free_compressor(c->gzip_in);
     libdeflate_free_decompressor(c->gzip_out);
     *c = (contexts){0};
@@ -48,23 +52,40 @@ static contexts *thread_contexts(void) {
 }
 
 /* The compressors return the size, or 0 if memory ran out. */
-static size_t zstd_once(ZSTD_CCtx *context, bool entropy_only, grebe_bytes raw, uint8_t *out, size_t room) {
-    ZSTD_CCtx_reset(context, ZSTD_reset_session_and_parameters);
-    ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, entropy_only ? ZSTD_ENTROPY_LEVEL : ZSTD_LEVEL);
-    if (entropy_only) ZSTD_CCtx_setParameter(context, ZSTD_LITERAL_MODE, 1);
-    size_t size = ZSTD_compress2(context, out, room, raw.data, raw.size);
+static size_t zstd_by(grebe_zstd_way way, grebe_bytes raw, size_t stride, uint8_t *out, size_t room) {
+    contexts *c = thread_contexts();
+    if (way == GREBE_ZSTD_STRIDED)
+        return grebe_strided_compress(&c->strided, raw, grebe_div_up(LEAST_DISTANCE, stride) * stride, out);
+    if (c->zstd_in == NULL) c->zstd_in = ZSTD_createCCtx();
+    if (c->zstd_in == NULL) return 0;
+    bool huffman = way == GREBE_ZSTD_HUFFMAN;
+    ZSTD_CCtx_reset(c->zstd_in, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(c->zstd_in, ZSTD_c_compressionLevel, huffman ? ZSTD_ENTROPY_LEVEL : ZSTD_LEVEL);
+    if (huffman) ZSTD_CCtx_setParameter(c->zstd_in, ZSTD_LITERAL_MODE, 1);
+    size_t size = ZSTD_compress2(c->zstd_in, out, room, raw.data, raw.size);
     return ZSTD_isError(size) ? 0 : size;
 }
 
-static size_t compress_zstd(grebe_bytes raw, grebe_codec_memory *memory, uint8_t *out, size_t room) {
-    contexts *c = thread_contexts();
-    if (c->zstd_in == NULL) c->zstd_in = ZSTD_createCCtx();
-    if (c->zstd_in == NULL) return 0;
-    if (memory->decided || raw.size < TRIAL_SIZE) return zstd_once(c->zstd_in, memory->entropy_only, raw, out, room);
-    size_t quick = zstd_once(c->zstd_in, true, raw, out, room);
-    size_t size = zstd_once(c->zstd_in, false, raw, out, room);
-    *memory = (grebe_codec_memory){.decided = true, .entropy_only = quick <= size + size / 8};
+static size_t a_little_more(size_t size) { return size + size / 8; }
+
+/* Takes the smaller of the quick ways for the pages to come, if it is nearly as good as searching. */
+static size_t try_zstd_ways(grebe_bytes raw, size_t stride, grebe_codec_memory *memory, uint8_t *out, size_t room) {
+    size_t huffman = zstd_by(GREBE_ZSTD_HUFFMAN, raw, stride, out, room);
+    size_t strided = stride == 0 ? SIZE_MAX : zstd_by(GREBE_ZSTD_STRIDED, raw, stride, out, room);
+    size_t quick = grebe_min(huffman, strided);
+    size_t size = quick == 0 ? 0 : zstd_by(GREBE_ZSTD_SEARCHING, raw, stride, out, room);
+    *memory = (grebe_codec_memory){.decided = true, .most_ratio = (double)a_little_more(quick) / (double)raw.size};
+    if (quick <= a_little_more(size)) memory->way = quick == huffman ? GREBE_ZSTD_HUFFMAN : GREBE_ZSTD_STRIDED;
     return size;
+}
+
+static size_t compress_zstd(grebe_bytes raw, size_t stride, grebe_codec_memory *memory, uint8_t *out, size_t room) {
+    if (stride > GREBE_ZSTD_MOST_DISTANCE) stride = 0;
+    grebe_zstd_way way = stride == 0 && memory->way == GREBE_ZSTD_STRIDED ? GREBE_ZSTD_SEARCHING : memory->way;
+    if (!memory->decided && raw.size >= TRIAL_SIZE) return try_zstd_ways(raw, stride, memory, out, room);
+    size_t size = zstd_by(way, raw, stride, out, room);
+    bool holds = way == GREBE_ZSTD_SEARCHING || (double)size <= memory->most_ratio * (double)raw.size;
+    return holds || raw.size < TRIAL_SIZE ? size : try_zstd_ways(raw, stride, memory, out, room);
 }
 
 static size_t compress_gzip(grebe_bytes raw, uint8_t *out, size_t room) {
@@ -73,8 +94,8 @@ static size_t compress_gzip(grebe_bytes raw, uint8_t *out, size_t room) {
     return c->gzip_in == NULL ? 0 : libdeflate_gzip_compress(c->gzip_in, raw.data, raw.size, out, room);
 }
 
-grebe_status grebe_codec_compress(grebe_codec codec, grebe_bytes raw, grebe_codec_memory *memory, grebe_buf *out,
-                                  grebe_error *err) {
+grebe_status grebe_codec_compress(grebe_codec codec, grebe_bytes raw, size_t stride, grebe_codec_memory *memory,
+                                  grebe_buf *out, grebe_error *err) {
     size_t room = raw.size + raw.size / 6 + GREBE_KIB; /* Snappy's worst case is the worst of all. */
     if (room > INT32_MAX) return grebe_fail(err, GREBE_UNSUPPORTED, "a row of %zu bytes is too large", raw.size);
     if (raw.size == 0) raw.data = (const uint8_t *)"";
@@ -86,7 +107,7 @@ grebe_status grebe_codec_compress(grebe_codec codec, grebe_bytes raw, grebe_code
     uint8_t *at = out->data + out->size;
     size_t size = room;
     switch (codec) {
-    case GREBE_CODEC_ZSTD: size = compress_zstd(raw, memory, at, room); break;
+    case GREBE_CODEC_ZSTD: size = compress_zstd(raw, stride, memory, at, room); break;
     case GREBE_CODEC_GZIP: size = compress_gzip(raw, at, room); break;
     case GREBE_CODEC_SNAPPY:
         if (snappy_compress((const char *)raw.data, raw.size, (char *)at, &size) != SNAPPY_OK) size = 0;

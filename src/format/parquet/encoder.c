@@ -44,15 +44,23 @@ void grebe_pq_encoder_free(grebe_pq_encoder *e) {
     grebe_buf_free(&e->scratch);
 }
 
+/* The bytes from one value to the next, if they lie plainly and most have one size; or 0. */
+static size_t stride_of(const grebe_pq_values *values, grebe_pq_encoding encoding) {
+    if (encoding != GREBE_PQ_PLAIN || values->count == 0 || values->leaf->type == GREBE_PQ_BOOLEAN) return 0;
+    if (values->leaf->width > 0) return values->leaf->width;
+    size_t stride = sizeof(uint32_t) + grebe_pq_value(values, values->count / 2).size;
+    return (values->data.size + values->count / 2) / values->count == stride ? stride : 0;
+}
+
 /* Compresses `body` and adds it to the chunk's bytes under a header. */
-static grebe_status put_page(grebe_pq_encoder *e, grebe_bytes body, uint32_t type, size_t slots,
+static grebe_status put_page(grebe_pq_encoder *e, grebe_bytes body, size_t stride, uint32_t type, size_t slots,
                              grebe_pq_encoding encoding, grebe_pq_page *page, grebe_error *err) {
     grebe_pq_range *range = &page->bytes;
     grebe_buf *bytes = &e->chunk->bytes;
     grebe_codec_memory unrelated = {.decided = true};
     e->packed.size = 0;
-    GREBE_TRY(grebe_codec_compress(e->settings->codec, body, type == GREBE_PQ_DATA_PAGE ? &e->codec : &unrelated,
-                                   &e->packed, err));
+    GREBE_TRY(grebe_codec_compress(e->settings->codec, body, stride,
+                                   type == GREBE_PQ_DATA_PAGE ? &e->codec : &unrelated, &e->packed, err));
     range->offset = bytes->size;
     grebe_thrift_out header = {.buf = bytes};
     grebe_thrift_put_i32(&header, 1, type);
@@ -107,7 +115,8 @@ static grebe_status put_data_page(grebe_pq_encoder *e, const grebe_pq_values *sa
     page.upper_at = page.lower_at + page.lower_size;
     page.upper_size = bounds->size - page.upper_at;
     grebe_pq_encoding encoding = page.indexed ? GREBE_PQ_RLE_DICTIONARY : chunk->encoding;
-    GREBE_TRY(put_page(e, grebe_buf_bytes(&e->body), GREBE_PQ_DATA_PAGE, size.slot, encoding, &page, err));
+    GREBE_TRY(put_page(e, grebe_buf_bytes(&e->body), stride_of(sample, encoding), GREBE_PQ_DATA_PAGE, size.slot,
+                       encoding, &page, err));
     chunk->slots += size.slot;
     chunk->nulls += page.nulls;
     GREBE_PUSH(&chunk->pages.list, page);
@@ -216,6 +225,6 @@ grebe_status grebe_pq_encoder_finish(grebe_pq_encoder *e, grebe_error *err) {
     chunk->raw_size -= e->stored_raw_size;
     chunk->dictionary = (grebe_pq_page){0};
     if (!used) return GREBE_OK;
-    return put_page(e, grebe_buf_bytes(&entries->data), GREBE_PQ_DICTIONARY_PAGE, entries->count, GREBE_PQ_PLAIN,
+    return put_page(e, grebe_buf_bytes(&entries->data), 0, GREBE_PQ_DICTIONARY_PAGE, entries->count, GREBE_PQ_PLAIN,
                     &chunk->dictionary, err);
 }
