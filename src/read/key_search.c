@@ -41,17 +41,35 @@ static inline uint64_t glance(grebe_bytes key) {
            0x9e3779b97f4a7c15;
 }
 
-static void try_key(const scan *s, grebe_bytes key, uint64_t row, grebe_buf *hits) {
-    uint64_t found = *grebe_key_table_slot(&s->wanted->table, key, grebe_hash(key));
-    grebe_hit hit = {s->slice, (uint32_t)row, grebe_key_slot_row(found)};
-    if (found != 0) GREBE_PUSH(hits, hit);
+/* Stored keys that may be wanted. They wait for each other, so that their misses of the cache overlap. */
+typedef struct suspects {
+    size_t count;
+    grebe_bytes keys[GREBE_KEYS_AT_ONCE];
+    uint32_t rows[GREBE_KEYS_AT_ONCE];
+} suspects;
+
+static void try_suspects(const scan *s, suspects *waiting, grebe_buf *hits) {
+    uint32_t found[GREBE_KEYS_AT_ONCE];
+    grebe_key_table_find_some(&s->wanted->table, waiting->keys, waiting->count, found);
+    for (size_t i = 0; i < waiting->count; i++) {
+        grebe_hit hit = {s->slice, waiting->rows[i], found[i]};
+        if (found[i] != GREBE_NO_KEY) GREBE_PUSH(hits, hit);
+    }
+    waiting->count = 0;
 }
 
-static void scan_page(const scan *s, const grebe_pq_values *page, uint64_t first_row, grebe_buf *hits) {
+static inline void suspect(const scan *s, suspects *waiting, grebe_bytes key, uint64_t row, grebe_buf *hits) {
+    waiting->keys[waiting->count] = key;
+    waiting->rows[waiting->count++] = (uint32_t)row;
+    if (waiting->count == GREBE_KEYS_AT_ONCE) try_suspects(s, waiting, hits);
+}
+
+static void scan_page(const scan *s, const grebe_pq_values *page, uint64_t first_row, suspects *waiting,
+                      grebe_buf *hits) {
     if (page->count < page->slots || page->dictionary != NULL || page->leaf->width > 0) {
         for (size_t slot = 0, i = 0; slot < page->slots; slot++)
             if (grebe_pq_values_def(page, slot) == page->leaf->max_def)
-                try_key(s, grebe_pq_value(page, i++), first_row + slot, hits);
+                suspect(s, waiting, grebe_pq_value(page, i++), first_row + slot, hits);
         return;
     }
     const uint8_t *sieve = s->wanted->sieve;
@@ -60,7 +78,8 @@ static void scan_page(const scan *s, const grebe_pq_values *page, uint64_t first
     const uint32_t *starts = GREBE_ITEMS(page->starts, const uint32_t);
     for (size_t i = 0, count = page->count; i < count; i++) {
         grebe_bytes key = {data + starts[i] + 4, starts[i + 1] - starts[i] - 4};
-        if (__builtin_expect(grebe_bit_get(sieve, glance(key) >> shift), 0)) try_key(s, key, first_row + i, hits);
+        if (__builtin_expect(grebe_bit_get(sieve, glance(key) >> shift), 0))
+            suspect(s, waiting, key, first_row + i, hits);
     }
 }
 
@@ -85,7 +104,10 @@ static grebe_status scan_pages(const scan *s, size_t group, const grebe_pq_pages
             return grebe_pq_decoder_wrap(d, grebe_fail(err, GREBE_CORRUPT, "it has more rows than its row group"), err);
         if (!may_hold_a_candidate(s, pages, i)) continue;
         GREBE_TRY(grebe_pq_decoder_decode(d, err));
-        scan_page(s, &d->page, row, &s->group_hits[group]);
+        suspects waiting;
+        waiting.count = 0;
+        scan_page(s, &d->page, row, &waiting, &s->group_hits[group]);
+        try_suspects(s, &waiting, &s->group_hits[group]);
     }
     return grebe_buf_status(&s->group_hits[group], err);
 }

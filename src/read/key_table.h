@@ -47,6 +47,22 @@ static inline uint32_t grebe_key_table_find(const grebe_key_table *table, grebe_
     return grebe_key_slot_row(*grebe_key_table_slot(table, key, grebe_hash(key)));
 }
 
+#define GREBE_KEYS_AT_ONCE 32
+
+/* The same for up to GREBE_KEYS_AT_ONCE keys. Each pass fetches what the next will read. */
+static inline void grebe_key_table_find_some(const grebe_key_table *table, const grebe_bytes *keys, size_t count,
+                                             uint32_t *rows) {
+    uint64_t hashes[GREBE_KEYS_AT_ONCE];
+    for (size_t i = 0; i < count; i++) grebe_key_table_prefetch(table, hashes[i] = grebe_hash(keys[i]));
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = (uint32_t)grebe_max((uint32_t)table->slots[hashes[i] & table->mask], 1) - 1;
+        __builtin_prefetch(GREBE_ITEMS(table->keys->offsets, const uint32_t) + rows[i]);
+    }
+    for (size_t i = 0; i < count && table->keys->length > 0; i++)
+        __builtin_prefetch(grebe_column_bytes_at(table->keys, rows[i]).data);
+    for (size_t i = 0; i < count; i++) rows[i] = grebe_key_slot_row(*grebe_key_table_slot(table, keys[i], hashes[i]));
+}
+
 /* Makes a table of all the rows of `keys`, which are distinct. */
 static inline grebe_status grebe_key_table_of(grebe_key_table *table, const grebe_column *keys, grebe_error *err) {
     GREBE_TRY(grebe_key_table_init(table, keys, keys->length, err));

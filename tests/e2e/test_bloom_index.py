@@ -171,6 +171,16 @@ def test_false_positives_cost_a_scan_and_no_row(table):
     check_table(table, keyed(stored + absent))
 
 
+def test_false_positives_are_counted_among_many_stored_keys(table):
+    """Once the first keys have passed, the rest are looked for in the file before the filter is asked."""
+    stored, absent = numbered(0, 40_000)[::2], numbered(0, 8000)[1::2]
+    path = load(table, stored, {FPP: 0.002, HEADROOM: 1})
+    expected = bloom.filter_of(path).may_hold(absent).sum()
+    report = table.upsert(keyed(stored[:500] + absent, ts=2))
+    assert report["index"]["false_positives"] == expected > 0
+    assert counts(report) == {"updated": 500, "inserted": len(absent)}
+
+
 def test_lookup_really_goes_by_the_filter(ten_files):
     key = numbered(2500, 2501)[0]
     (path,) = ten_files.locate(key)["path"].to_pylist()

@@ -6,6 +6,7 @@
 
 /* Each key's first hashes are computed once for all files. They turn away 255 of 256 absent keys, or more. */
 #define FIRST_LINKS 8
+#define PASSES_BEFORE_TRUST 16
 /* With fewer files than this, comparing each key with each range costs less than sorting the keys. */
 #define FILES_WORTH_SORTING 32
 
@@ -58,26 +59,46 @@ static grebe_status select_in_range(const lookup *l, grebe_key_range range, greb
     return grebe_buf_status(candidates, err);
 }
 
-/* Keeps the candidates that pass, and returns how many. */
-static size_t probe(const lookup *l, const grebe_summary *summary, uint32_t *candidates, size_t count) {
-    grebe_bytes text = grebe_buf_bytes(&summary->text);
+/* Keeps the candidates that pass every link, and returns how many. With `trusted`, it keeps the rest unprobed once
+ * the first few have all passed, and says so: the file will be read anyway, which settles them at less cost. */
+static size_t probe(const lookup *l, const grebe_summary *summary, uint32_t *candidates, size_t count, bool *trusted) {
     const grebe_bloom_shape *shape = &summary->shape;
-    size_t likely = grebe_bloom_sieve(text, shape, l->hashes, l->keys->length, grebe_min(FIRST_LINKS, shape->hashes),
-                                      candidates, count);
     size_t passed = 0;
     uint32_t hashes[GREBE_BLOOM_MOST_HASHES][GREBE_MURMUR_LANES];
-    for (size_t first = 0; first < likely; first += GREBE_MURMUR_LANES) {
+    for (size_t first = 0; first < count; first += GREBE_MURMUR_LANES) {
+        if (trusted != NULL && (*trusted = passed == first && passed >= PASSES_BEFORE_TRUST)) return count;
         grebe_bytes lanes[GREBE_MURMUR_LANES];
-        size_t used = grebe_min(GREBE_MURMUR_LANES, likely - first);
+        size_t used = grebe_min(GREBE_MURMUR_LANES, count - first);
         for (size_t lane = 0; lane < used; lane++)
             lanes[lane] = grebe_column_bytes_at(l->keys, candidates[first + lane]);
         grebe_murmur_chains(lanes, used, shape->hashes, hashes);
         for (size_t lane = 0; lane < used; lane++) {
             candidates[passed] = candidates[first + lane];
-            passed += grebe_bloom_probe(text, shape, &hashes[0][0] + lane, GREBE_MURMUR_LANES, shape->hashes);
+            passed += grebe_bloom_probe(grebe_buf_bytes(&summary->text), shape, &hashes[0][0] + lane,
+                                        GREBE_MURMUR_LANES, shape->hashes);
         }
     }
     return passed;
+}
+
+/* Only the trusted candidates that the file lacked need probing, to tell which of them the filter admits. */
+static grebe_status count_false_positives(const lookup *l, size_t i, searcher *s, size_t count, bool trusted,
+                                          grebe_error *err) {
+    size_t hits = GREBE_LENGTH(l->hits[i], grebe_hit);
+    size_t missing = count - grebe_min(count, hits);
+    if (trusted && missing > 0) {
+        uint32_t *candidates = GREBE_ITEMS(s->candidates, uint32_t);
+        uint8_t *found = grebe_calloc(grebe_div_up(l->keys->length, 8), 1);
+        if (found == NULL) return grebe_fail_memory(err);
+        for (size_t j = 0; j < hits; j++) grebe_bit_set(found, GREBE_ITEMS(l->hits[i], const grebe_hit)[j].key);
+        missing = 0;
+        for (size_t j = 0; j < count; j++)
+            if (!grebe_bit_get(found, candidates[j])) candidates[missing++] = candidates[j];
+        free(found);
+        missing = probe(l, &s->summary, candidates, missing, NULL);
+    }
+    l->index->counts.false_positives += missing;
+    return GREBE_OK;
 }
 
 static grebe_status scan_for_all_keys(lookup *l, size_t i, const grebe_pq_file *file, searcher *s, grebe_error *err) {
@@ -106,14 +127,18 @@ static grebe_status search_file(lookup *l, size_t i, const grebe_pq_file *file, 
 
     GREBE_TRY(grebe_summary_read_filter(summary, file, err));
     counts->filters_checked += summary->has_filter;
-    if (summary->has_filter) count = probe(l, summary, GREBE_ITEMS(*candidates, uint32_t), count);
+    uint32_t *rows = GREBE_ITEMS(*candidates, uint32_t);
+    bool trusted = false;
+    if (summary->has_filter) {
+        count = grebe_bloom_sieve(grebe_buf_bytes(&summary->text), &summary->shape, l->hashes, l->keys->length,
+                                  grebe_min(FIRST_LINKS, summary->shape.hashes), rows, count);
+        count = probe(l, summary, rows, count, &trusted);
+    }
     if (count == 0) return GREBE_OK;
 
-    GREBE_TRY(grebe_key_scan(l->index, file,
-                             &(grebe_candidates){l->slices[i], GREBE_ITEMS(*candidates, uint32_t), count}, l->keys,
-                             &l->hits[i], err));
-    counts->false_positives += count - grebe_min(count, GREBE_LENGTH(l->hits[i], grebe_hit));
-    return GREBE_OK;
+    GREBE_TRY(
+        grebe_key_scan(l->index, file, &(grebe_candidates){l->slices[i], rows, count}, l->keys, &l->hits[i], err));
+    return count_false_positives(l, i, s, count, trusted, err);
 }
 
 static grebe_status search_slice(lookup *l, size_t i, searcher *s, grebe_error *err) {

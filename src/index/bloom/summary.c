@@ -95,7 +95,6 @@ grebe_status grebe_summary_begin(grebe_summary *s, const grebe_options *options,
         *kept = !plan->deletes && old->bits == fresh.bits && old->hashes == fresh.hashes &&
                 (!dynamic || old->row_keys == fresh.row_keys);
     } else if (*kept) {
-
         *kept = old->rows == 1 && old->bits / OVERSIZE <= grebe_bloom_size(dynamic, roomy, fpp, MOST_BITS).bits &&
                 grebe_bloom_error_rate(old, s->keys_added + plan->added) <=
                     RATE_TOLERANCE * grebe_summary_attainable_rate(options, plan->keys);
