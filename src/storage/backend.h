@@ -26,6 +26,7 @@ struct grebe_block_sink {
     grebe_status (*write)(grebe_block_sink *self, grebe_bytes block, bool is_last, grebe_error *err);
     grebe_status (*finish)(grebe_block_sink *self, grebe_error *err);
     void (*close)(grebe_block_sink *self);
+    grebe_status (*rest)(grebe_block_sink *self, grebe_error *err); /* Told that no block is waiting. May be NULL. */
 };
 
 struct grebe_lock {

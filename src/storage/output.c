@@ -76,18 +76,22 @@ static void write_last_block(grebe_output *out) {
 
 static void *flush_blocks(void *argument) {
     grebe_output *out = argument;
+    bool rested = true;
     pthread_mutex_lock(&out->mutex);
     while (out->flushed < out->filled || !out->stopping) {
-        if (out->flushed == out->filled) {
+        bool idle = out->flushed == out->filled;
+        if (idle && (rested || out->sink->rest == NULL)) {
             pthread_cond_wait(&out->changed, &out->mutex);
             continue;
         }
         grebe_status st = out->status;
         pthread_mutex_unlock(&out->mutex);
-        if (st == GREBE_OK) st = write_block(out, out->flushed, BLOCK_SIZE, false);
+        if (st == GREBE_OK)
+            st = idle ? out->sink->rest(out->sink, &out->failure) : write_block(out, out->flushed, BLOCK_SIZE, false);
         pthread_mutex_lock(&out->mutex);
         out->status = st;
-        out->flushed++;
+        out->flushed += !idle;
+        rested = idle;
         pthread_cond_broadcast(&out->changed);
     }
     bool sealed = out->sealed;

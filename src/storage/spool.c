@@ -19,7 +19,7 @@ struct grebe_spool {
 
 /* Before the buffers of a column, which come before its children. */
 typedef struct packed_column {
-    uint64_t length, null_count, sizes[3], unused;
+    uint64_t length, null_count, sizes[3], padding;
 } packed_column;
 
 grebe_status grebe_spool_new(size_t column_count, size_t memory, const char *folder, grebe_spool **spool,

@@ -1,5 +1,5 @@
 /* Where a write keeps its rows: in pieces, packed column by column, in memory while the budget lasts and after that
- * in a scratch file. Any thread may add pieces and read them. */
+ * in scratch files. Any thread may add pieces and read them. */
 #ifndef GREBE_STORAGE_SPOOL_H
 #define GREBE_STORAGE_SPOOL_H
 
@@ -25,7 +25,7 @@ typedef struct grebe_bin {
     uint64_t rows, size;
 } grebe_bin;
 
-/* The scratch file is made in `folder`, if it is needed. */
+/* Scratch files are made in `folder`, if they are needed. */
 grebe_status grebe_spool_new(size_t column_count, size_t memory, const char *folder, grebe_spool **spool,
                              grebe_error *err);
 /* Frees the pieces too. */

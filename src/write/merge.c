@@ -14,6 +14,8 @@ typedef struct merger {
     grebe_pq_file *stored;
     grebe_buf groups; /* Of grebe_group. */
     grebe_summary summary;
+    grebe_pq_entry entries[2 + GREBE_SUMMARY_ENTRIES]; /* For the footer. */
+    size_t entry_count;
     size_t deletes; /* In the stored group being laid out. */
     bool deletes_a_bound;
     grebe_output *out;
@@ -120,8 +122,9 @@ static grebe_status summarise_keys(merger *m, grebe_error *err) {
     GREBE_TRY(grebe_summary_begin(&m->summary, w->options, &wanted, &kept, err));
     for (size_t i = 0; !kept && m->stored != NULL && i < m->stored->group_count; i++)
         GREBE_TRY(add_stored_keys(m, i, err));
-    return grebe_inserts_read(w, plan->part, w->key_column, plan->first_insert, plan->inserts, add_keys, &m->summary,
-                              err);
+    GREBE_TRY(grebe_inserts_read(w, plan->part, w->key_column, plan->first_insert, plan->inserts, add_keys, &m->summary,
+                                 err));
+    return grebe_summary_finish(&m->summary, m->entries, &m->entry_count, err);
 }
 
 static grebe_status encode_group(void *context, size_t i, grebe_error *err) {
@@ -166,13 +169,10 @@ static grebe_status write_file(merger *m, grebe_error *err) {
     GREBE_TRY(lay_out_groups(m, err));
     GREBE_TRY(create_output(m, destination(plan).text, err));
     GREBE_TRY(grebe_pq_file_begin(&m->writer, &w->layout, w->parquet.codec, m->out, err));
+    m->entries[m->entry_count++] = (grebe_pq_entry){"parquet.avro.schema", grebe_bytes_of(m->avro_schema)};
+    m->entries[m->entry_count++] = (grebe_pq_entry){"writer.model.name", grebe_bytes_of("avro")};
     GREBE_TRY(grebe_pool_run(w->job->pool, 2, write_rows_or_keys, m, err));
-
-    grebe_pq_entry entries[2 + GREBE_SUMMARY_ENTRIES] = {{"parquet.avro.schema", grebe_bytes_of(m->avro_schema)},
-                                                         {"writer.model.name", grebe_bytes_of("avro")}};
-    size_t count = 2;
-    GREBE_TRY(grebe_summary_finish(&m->summary, entries, &count, err));
-    GREBE_TRY(grebe_pq_file_end(&m->writer, entries, count, err));
+    GREBE_TRY(grebe_pq_file_end(&m->writer, m->entries, m->entry_count, err));
     grebe_output_seal(m->out);
     if (m->writer.rows != plan->rows)
         return grebe_fail(err, GREBE_CORRUPT, "%s did not get the rows that were planned", plan->name);

@@ -33,7 +33,6 @@ static void append_some(grebe_column *column, const grebe_column *source, const 
 static grebe_status load_piece(loader *l, const grebe_piece *piece, uint32_t number, grebe_winners *all,
                                grebe_error *err) {
     const grebe_work *w = l->work;
-
     GREBE_TRY(grebe_piece_view(piece, w->key_column, &l->keys, err));
     GREBE_TRY(grebe_piece_view(piece, w->column_count + GREBE_STAGED_DELETES, &l->deletes, err));
     grebe_column tops[GREBE_MOST_ORDERING_COLUMNS];
@@ -187,7 +186,6 @@ static grebe_status drop_losers(const grebe_work *w, grebe_winners *winners, con
 grebe_status grebe_winners_find(const grebe_work *w, const grebe_bin *scope, size_t share, size_t shares,
                                 grebe_winners *winners, grebe_error *err) {
     *winners = (grebe_winners){.keys.field = &grebe_meta_fields[GREBE_META_KEY],
-
                                .sequence.field = &w->staged.children[w->column_count + GREBE_STAGED_SEQUENCE]};
     loader l = {.work = w, .share = share, .shares = shares};
     size_t losers = 0;

@@ -1,5 +1,6 @@
 /* Local files being written. A table's large files bypass the page cache: they must be synced anyway, and filling the
  * cache first costs more CPU than the encoding of a spliced file. */
+#include "base/uuid.h"
 #include "storage/local/local.h"
 #include "storage/local/posix.h"
 
@@ -9,13 +10,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define WORTH_A_SYNC (12 * GREBE_MIB)
+
 typedef struct local_sink {
     grebe_block_sink sink;
     int fd;
     char *temporary; /* What to remove unless the file is finished; NULL for a pipe. */
     char *target;    /* Where to rename it on finishing, or NULL. */
     bool may_bypass_cache, bypassing;
-    uint64_t size;
+    uint64_t size, synced;
     char path[]; /* As errors name it. */
 } local_sink;
 
@@ -41,8 +44,9 @@ static grebe_status open_replacement(local_sink *out, const char *path, grebe_er
     }
     if (exists) out->target = realpath(path, NULL); /* Replace what a link points to, not the link. */
     if (out->target == NULL) out->target = grebe_strdup(path);
-    GREBE_TRY(
-        create_file(out, out->target == NULL ? NULL : grebe_format("%s.%ld.tmp", out->target, (long)getpid()), err));
+    char unique[GREBE_UUID_LENGTH + 1]; /* A process id may be that of a killed run, as in a container. */
+    GREBE_TRY(grebe_uuid_random(unique, err));
+    GREBE_TRY(create_file(out, out->target == NULL ? NULL : grebe_format("%s.%.8s.tmp", out->target, unique), err));
     if (exists && fchmod(out->fd, info.st_mode & 0777) != 0)
         return grebe_posix_fail(err, "keep the permissions of", path);
     return GREBE_OK;
@@ -70,6 +74,14 @@ static grebe_status write_block(grebe_block_sink *self, grebe_bytes block, bool 
     return written ? GREBE_OK : grebe_posix_fail(err, "write", out->path);
 }
 
+/* What a disk has accepted may lie in its cache until a sync. One now, while the cores work, shortens the last. */
+static grebe_status rest(grebe_block_sink *self, grebe_error *err) {
+    local_sink *out = (local_sink *)self;
+    if (!out->may_bypass_cache || out->size - out->synced < WORTH_A_SYNC) return GREBE_OK;
+    out->synced = out->size;
+    return fsync(out->fd) == 0 ? GREBE_OK : grebe_posix_fail(err, "write", out->path);
+}
+
 static grebe_status finish(grebe_block_sink *self, grebe_error *err) {
     local_sink *out = (local_sink *)self;
     if (out->target != NULL && rename(out->temporary, out->target) != 0)
@@ -92,7 +104,7 @@ grebe_status grebe_local_output(const char *path, bool replaces, grebe_block_sin
     const char *name = replaces && strcmp(path, "-") == 0 ? "standard output" : path;
     local_sink *out = grebe_calloc(1, sizeof *out + strlen(name) + 1);
     if (out == NULL) return grebe_fail_memory(err);
-    out->sink = (grebe_block_sink){write_block, finish, close_sink};
+    out->sink = (grebe_block_sink){write_block, finish, close_sink, rest};
     out->fd = -1;
     out->may_bypass_cache = !replaces;
     memcpy(out->path, name, strlen(name) + 1);

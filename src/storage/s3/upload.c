@@ -194,7 +194,7 @@ grebe_status grebe_upload_open(const char *path, bool replaces, grebe_block_sink
     GREBE_TRY(grebe_s3_locate_object(path, &at, err));
     upload *u = grebe_calloc(1, sizeof *u);
     if (u == NULL) return grebe_fail_memory(err);
-    u->sink = (grebe_block_sink){write_block, finish, close_upload};
+    u->sink = (grebe_block_sink){write_block, finish, close_upload, NULL};
     u->at = at;
     u->lease = grebe_lease_borrow(&at);
     u->replaces = replaces;
