@@ -10,7 +10,7 @@ from support import bloom, layout
 from support.command import options
 from support.pages import Layout
 from support.readers import check_table
-from support.samples import SETTINGS, keyed, numbered, random_text
+from support.samples import SETTINGS, keyed, numbered, random_text, write_times
 from support.table import Table
 
 PAGE_ROWS = 100
@@ -140,3 +140,9 @@ def test_a_file_stays_compact_after_many_commits(grebe, table):
     assert only_file(table).stat().st_size <= 1.3 * only_file(fresh).stat().st_size
     assert sum(map(len, page_bodies(table).values())) <= 1.3 * sum(map(len, page_bodies(fresh).values()))
     assert len(Layout(only_file(table)).row_groups) == 1
+
+
+def test_our_own_zstd_frames(table):
+    rows = write_times(table)
+    assert Layout(only_file(table)).strided_columns() >= {"at", "counter"}
+    check_table(table, rows)

@@ -15,7 +15,7 @@ from support.command import options
 from support.model import SHAPES, Model
 from support.pages import Layout
 from support.rows import assert_same_rows
-from support.samples import numbered
+from support.samples import numbered, write_times
 
 PUSHDOWN = "spark.sql.parquet.filterPushdown"
 SAMPLES = {
@@ -96,6 +96,13 @@ def test_a_dictionary_that_overflows_in_the_middle_of_a_chunk(spark, table):
     assert Layout(file.path).chunks("v")[0].overflows_dictionary()
     assert_same_rows(spark.collect(spark.session.read.parquet(str(file.path))), pa.table({"id": keys, "v": values}))
     check_pushdown(spark, file.path, [sql.col("v") == value for value in ("common-1", "rare-0", "rare-199")])
+
+
+def test_our_own_zstd_frames(spark, table):
+    rows = write_times(table)
+    (file,) = table.live_files()
+    assert Layout(file.path).strided_columns() >= {"at", "counter"}
+    assert_same_rows(spark.collect(spark.session.read.parquet(str(file.path))), rows, "Spark")
 
 
 def test_a_wrong_column_index_would_show(spark, table):

@@ -8,6 +8,7 @@ BOOLEAN, INT32, INT64, INT96, FLOAT, DOUBLE, BYTE_ARRAY, FIXED_LEN_BYTE_ARRAY = 
 DATA_PAGE, DICTIONARY_PAGE, DATA_PAGE_V2 = 0, 2, 3
 DICTIONARY_ENCODINGS = {2, 8}
 DELTA_ENCODINGS = {5, 6, 7}
+STRIDED_FRAME = bytes.fromhex("28b52ffd8038")  # For a page of ours, libzstd would write another header.
 
 
 @dataclass
@@ -101,3 +102,7 @@ class Layout:
 
     def chunks(self, name=None):
         return [chunk for group in self.row_groups for chunk in group.chunks if name in (None, chunk.name)]
+
+    def strided_columns(self):
+        """Those with a page in a zstd frame of Grebe's own making."""
+        return {chunk.name for chunk in self.chunks() for page in chunk.pages if page.body.startswith(STRIDED_FRAME)}

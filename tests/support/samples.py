@@ -1,6 +1,7 @@
 """Small and regular batches, for tests that spell their rows out."""
 
 import os
+from random import Random
 
 import numpy as np
 import pyarrow as pa
@@ -56,6 +57,21 @@ def random_text(count, length=36, seed=0):
     data = letters[np.random.default_rng(seed).integers(0, len(letters), count * length, np.uint8)]
     offsets = np.arange(count + 1, dtype=np.int32) * length
     return pa.StringArray.from_buffers(count, pa.py_buffer(offsets), pa.py_buffer(data))
+
+
+def write_times(table):
+    """Loads and then updates numbers that resemble their neighbours, in pages of several zstd blocks. Returns them."""
+    random, count = Random(0), 90_000
+    at = [1_767_225_600_000_000 + 50_000 * n + random.randrange(50_000) for n in range(count)]
+    counter = [None if n % 1000 == 7 else (1 << 40) + (n << 16) + random.randrange(1 << 16) for n in range(count)]
+
+    def rows():
+        return pa.table({"id": numbered(0, count), "at": at, "counter": counter})
+
+    table.upsert(rows(), "--key", "id", "-o", "grebe.parquet.page.rows=20000")
+    at[::97] = (value + 10**12 for value in at[::97])
+    table.upsert(rows()[::97])
+    return rows()
 
 
 def counts(report):
