@@ -8,7 +8,8 @@ endif()
 include(GNUInstallDirs)
 
 file(RELATIVE_PATH BIN_TO_LIB ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(grebe_cli PROPERTIES INSTALL_RPATH "$ORIGIN/${BIN_TO_LIB}")
+# One path serves the build folder too. CMake would pad its own with an empty entry, which means the working folder.
+set_target_properties(grebe_cli PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/${BIN_TO_LIB}" BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS grebe_cli)
 foreach(plugin ${GREBE_PLUGINS})
   install(TARGETS ${plugin} DESTINATION ${CMAKE_INSTALL_LIBDIR}/grebe-plugins)

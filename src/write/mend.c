@@ -2,7 +2,6 @@
 
 #include "format/parquet/scan.h"
 #include "write/resolver.h"
-
 #include "write/transaction.h"
 
 enum { COMMIT_TIME, ORDERING, FACTS = ORDERING + GREBE_MOST_ORDERING_COLUMNS };

@@ -52,8 +52,7 @@ typedef struct grebe_part {
 enum {
     GREBE_LOG_UPDATES,
     GREBE_LOG_DELETES,
-    GREBE_LOG_OVERRIDES, /* Updates that win although they are older. A log cannot say so, and must be folded at once.
-                          */
+    GREBE_LOG_OVERRIDES, /* Updates that win although older. A log cannot say so, and must be folded at once. */
     GREBE_LOG_WINDOWS,
 };
 

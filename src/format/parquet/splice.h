@@ -10,8 +10,7 @@ typedef struct grebe_pq_edit {
     bool deletes; /* Otherwise the next replacement takes the row's place. */
 } grebe_pq_edit;
 
-/* The rows that replace those of the edits that do not delete, numbered in order. They need not be in memory at once.
- */
+/* The rows that replace those of the edits that do not delete, in order. They need not be in memory at once. */
 typedef struct grebe_pq_replacements {
     /* Lends, until the next call, a column that has replacement `number` at `row`, and the next ones after it. */
     grebe_status (*lend)(struct grebe_pq_replacements *self, size_t number, const grebe_column **column, size_t *row,

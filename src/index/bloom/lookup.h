@@ -6,8 +6,7 @@
 
 extern const grebe_index_kind grebe_bloom_index;
 
-/* Whether probing a filter for so many keys costs less than reading the file's own, which take about five probes each.
- */
+/* Whether probing for so many keys costs less than reading the file's own, which take about five probes each. */
 static inline bool grebe_filter_is_worth_probing(double candidates, double rows) {
     return candidates <= 1000 + 6 * rows;
 }
