@@ -3,6 +3,8 @@
 import struct
 import zlib
 
+import numpy as np
+import pyarrow as pa
 import pytest
 
 from support.indexes import RECORD_FOLDER, check_located, on
@@ -52,6 +54,18 @@ def test_runs_are_merged_as_they_pile_up(table):
     table.check_index()
     check_located(table, *numbered(0, 1200))
     assert bytes_on_disk(table) <= 20 * len(table.stored())
+
+
+def test_a_load_of_more_runs_than_descriptors_within_a_small_budget(grebe, table):
+    """At this budget a run has 65,536 keys."""
+    count = 60 << 16
+    file = table.file_of(pa.table({"id": np.arange(count)}))
+    flags = ("--key", "id", "--index", "record", "--memory", "16MiB", "--threads", 2)
+    grebe.run("upsert", table.path, file, *flags, under=("prlimit", "--nofile=56"))
+    assert len(runs(table)) == 1
+    assert 15 * count < bytes_on_disk(table) < 16 * count
+    report = table.delete(pa.table({"id": np.arange(-1001, count + 1000, 1001)}), verified=False)
+    assert (report["deleted"], report["index"]["filters_checked"]) == (len(range(0, count, 1001)), 0)
 
 
 def test_updates_in_place_write_no_run(table):

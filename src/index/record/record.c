@@ -10,6 +10,7 @@
 /* The newer runs are merged into an older one once they have this share of its entries. So there are few runs, and
  * those that hold outdated entries stay small. */
 #define MERGE_RATIO 8
+#define MOST_RUNS 32 /* A merge has them all open, so a large load merges on its way. */
 #define NO_GROUP UINT32_MAX
 #define KEYS_A_TASK 8192
 
@@ -196,32 +197,51 @@ static grebe_status tag_location(void *self, const grebe_index_lookup *lookup, g
     return st;
 }
 
-static grebe_status merge_cursors(cursor *cursors, size_t count, entry_fn take, void *context, grebe_error *err) {
-    for (;;) {
-        cursor *least = NULL;
-        for (size_t i = 0; i < count; i++) /* Of equal ones, the newest. */
-            if (!cursors[i].ended && (least == NULL || grebe_record_compare(cursors[i].entry, least->entry) <= 0))
-                least = &cursors[i];
-        if (least == NULL) return GREBE_OK;
-        grebe_record_entry entry = least->entry;
-        GREBE_TRY(take(context, least, err));
-        for (cursor *c = cursors; c < cursors + count; c++)
-            if (!c->ended && grebe_record_compare(c->entry, entry) == 0)
-                GREBE_TRY(grebe_run_next(&c->reader, &c->entry, &c->ended, err));
+/* Of equal entries, that of the newest run comes first. Cursors lie in the order of their runs. */
+static bool comes_first(const cursor *a, const cursor *b) {
+    int order = grebe_record_compare(a->entry, b->entry);
+    return order != 0 ? order < 0 : a > b;
+}
+
+static void sift_down(cursor **heap, size_t count, size_t at) {
+    cursor *sinking = heap[at];
+    for (size_t child = 2 * at + 1; child < count; at = child, child = 2 * at + 1) {
+        child += child + 1 < count && comes_first(heap[child + 1], heap[child]);
+        if (comes_first(sinking, heap[child])) break;
+        heap[at] = heap[child];
     }
+    heap[at] = sinking;
+}
+
+/* `heap` has the cursors that have not ended, in any order. */
+static grebe_status merge_cursors(cursor **heap, size_t count, entry_fn take, void *context, grebe_error *err) {
+    for (size_t i = count / 2; i-- > 0;) sift_down(heap, count, i);
+    while (count > 0) {
+        grebe_record_entry entry = heap[0]->entry;
+        GREBE_TRY(take(context, heap[0], err));
+        do {
+            GREBE_TRY(grebe_run_next(&heap[0]->reader, &heap[0]->entry, &heap[0]->ended, err));
+            if (heap[0]->ended) heap[0] = heap[--count];
+            sift_down(heap, count, 0);
+        } while (count > 0 && grebe_record_compare(heap[0]->entry, entry) == 0);
+    }
+    return GREBE_OK;
 }
 
 /* Passes on, in order, the newest entry for each hash in the runs from `first`. */
 static grebe_status read_runs(const record_index *r, size_t first, entry_fn take, void *context, grebe_error *err) {
     size_t count = grebe_manifest_run_count(&r->manifest) - first;
     cursor *cursors = grebe_calloc(count, sizeof *cursors);
-    if (cursors == NULL) return grebe_fail_memory(err);
-    grebe_status st = GREBE_OK;
+    cursor **heap = grebe_calloc(count, sizeof *heap);
+    size_t unended = 0;
+    grebe_status st = cursors == NULL || heap == NULL ? grebe_fail_memory(err) : GREBE_OK;
     for (size_t i = 0; i < count && st == GREBE_OK; i++) {
         st = open_cursor(r, first + i, UINT64_MAX, &cursors[i], err);
         if (st == GREBE_OK) st = grebe_run_next(&cursors[i].reader, &cursors[i].entry, &cursors[i].ended, err);
+        if (!cursors[i].ended) heap[unended++] = &cursors[i];
     }
-    if (st == GREBE_OK) st = merge_cursors(cursors, count, take, context, err);
+    if (st == GREBE_OK) st = merge_cursors(heap, unended, take, context, err);
+    free(heap);
     close_cursors(cursors, count);
     return st;
 }
@@ -324,7 +344,9 @@ static grebe_status add_change(record_index *r, const grebe_index_change *change
     uint32_t group = GREBE_RECORD_DELETED;
     if (change->action != GREBE_INDEX_DELETE) GREBE_TRY(number_group(&r->pending_groups, change->after, &group, err));
     GREBE_TRY(add_entry(&r->pending, change->key, group, err));
-    return r->pending.size < r->host->memory / 2 ? GREBE_OK : write_pending(r, err); /* Sorting needs as much again. */
+    if (r->pending.size < r->host->memory / 2) return GREBE_OK; /* Sorting needs as much again. */
+    GREBE_TRY(write_pending(r, err));
+    return grebe_manifest_run_count(&r->manifest) < MOST_RUNS ? GREBE_OK : merge_runs(r, err);
 }
 
 static grebe_status update_location(void *self, const grebe_index_update *update, grebe_error *err) {
