@@ -21,6 +21,7 @@ GROWTH = 10
 SMALLER_FILES = 10
 PIECE_ROWS = 1 << 20
 LIMIT = 1.5
+SPREAD = ", spread over all"
 
 
 def write_rows(point: Point, file: Path) -> None:
@@ -43,10 +44,10 @@ class Loaded:
         expect("rows loaded", report["inserted"], self.point.keys)
         return cost
 
-    def update(self, count: int) -> Cost:
-        """On a fresh copy, so that no compaction falls due."""
+    def update(self, count: int, source: Point) -> Cost:
+        """Of rows from all over `source`. On a fresh copy, so that no compaction falls due."""
         copy, file = self.scratch / "changed", self.scratch / "batch.parquet"
-        pq.write_table(rows_of(self.point, Batch(count).numbers(self.point, 0), 2), file)
+        pq.write_table(rows_of(source, Batch(count).numbers(source, 0), 2), file)
         fresh_copy(self.path, copy)
         settle([*files_under(copy), file])
         cost, report = self.engine.run("upsert", copy, file)
@@ -62,10 +63,10 @@ def run(asked: Invocation) -> None:
     file_rows = asked.rows // (1 if asked.long else GROWTH) // SMALLER_FILES
     small, large = (Point(file_rows * n, n, "random", 1) for n in (SMALLER_FILES, SMALLER_FILES * GROWTH))
     batches = {"trickle": min(100, small.keys // 2), "scatter": small.keys // 100}
-    results: dict[str, dict[str, Result]] = {"load": {}, "trickle": {}, "scatter": {}}
+    results: dict[str, dict[str, Result]] = {}
 
     def record(work: str, table: Loaded, cost: Cost) -> None:
-        results[work].setdefault(table.title, Result()).add(cost)
+        results.setdefault(work, {}).setdefault(table.title, Result()).add(cost)
         print(f"  growth, {work}, {table.title}: {cost.seconds:.2f} s", file=sys.stderr)
 
     inputs = {point: asked.generated(f"{point.name}.parquet", partial(write_rows, point)) for point in (small, large)}
@@ -73,24 +74,26 @@ def run(asked: Invocation) -> None:
         tables = smaller, larger = [Loaded(asked.merge_on_read(), point, scratch) for point in inputs]
         for table in tables:
             record("load", table, table.load(inputs[table.point]))
-        for work, _, table in itertools.product(batches, range(asked.repeats), tables):
-            record(work, table, table.update(batches[work]))
+        for work, _ in itertools.product(batches, range(asked.repeats)):
+            for table in tables:
+                record(work, table, table.update(batches[work], small))
+            record(work + SPREAD, larger, larger.update(batches[work], large))
     with asked.scratch() as scratch:
         table = Loaded(asked.copy_on_write(), large, scratch)
         record("load", table, table.load(inputs[large]))
-        record("scatter", table, table.update(batches["scatter"]))
+        record("scatter" + SPREAD, table, table.update(batches["scatter"], large))
 
     print(f"## growth: trickle has {batches['trickle']} updates, and scatter {batches['scatter']:,}\n")
     print_costs(["work", "table"], results)
     verdicts = [
         time_verdict(
-            f"grebe-mor {work} on {large.keys:,} rows",
-            results[work][larger.title],
+            f"grebe-mor {work}{spread} on {large.keys:,} rows",
+            results[work + spread][larger.title],
             results[work][smaller.title],
             f"that on {small.keys:,}",
             LIMIT,
         )
-        for work in batches
+        for spread, work in itertools.product(("", SPREAD), batches)
     ]
     verdicts.append(memory_verdict(result for by in results.values() for result in by.values()))
     asked.figures["growth"] = results
