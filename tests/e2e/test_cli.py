@@ -10,6 +10,7 @@ import subprocess
 
 import pytest
 
+from support.fields import field_names, unmentioned
 from support.paths import ROOT
 from support.rows import tuples
 from support.samples import SETTINGS, batch, keyed, numbered
@@ -142,16 +143,9 @@ def test_summaries(grebe, table):
 
 
 def test_the_manual_names_every_json_field(loaded):
-    def names(value):
-        if isinstance(value, list):
-            return {name for item in value for name in names(item)}
-        if not isinstance(value, dict):
-            return set()
-        return set(value) | names([item for name, item in value.items() if name != "options"])
-
-    found = names([loaded.upsert(batch(("a", "p", 2, "z"))), loaded.info(), loaded.log()])
+    found = field_names([loaded.upsert(batch(("a", "p", 2, "z"))), loaded.info(), loaded.log()])
     manual = (ROOT / "docs/commands.md").read_text()
-    assert "false_positives" in found and [name for name in found if not re.search(rf"[`.]{name}`", manual)] == []
+    assert "false_positives" in found and unmentioned(found, manual) == []
 
 
 def test_a_terminal_gets_a_table_and_a_pipe_gets_csv(grebe):

@@ -8,6 +8,7 @@ import pytest
 
 from support import bloom, layout
 from support.command import options
+from support.fields import unmentioned
 from support.indexes import KINDS
 from support.paths import ROOT
 from support.public_tables import ARCHIVES, reason_to_refuse, unpack
@@ -191,4 +192,4 @@ def test_the_manual_names_every_field(table):
     advice, manual = table.index("advise"), (ROOT / "docs/commands.md").read_text()
     section = manual.split("### `index advise`")[1].split("###")[0]
     objects = [advice, advice["table"], advice["batch"], advice["bloom"], advice["reasons"][0], advice["ranking"][0]]
-    assert [name for found in objects for name in found if not re.search(rf"[`.]{name}[`.]", section)] == []
+    assert unmentioned(set().union(*objects), section) == []

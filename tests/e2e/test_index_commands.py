@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 
+from support.fields import field_names, unmentioned
 from support.paths import ROOT
 from support.rows import tuples
 from support.samples import SETTINGS, batch, keyed, numbered
@@ -92,13 +93,8 @@ def test_rollback(grebe, table):
 
 
 def test_every_field_is_in_the_manual(grebe, table):
-    def names(value):
-        if isinstance(value, list):
-            return set().union(*map(names, value))
-        return set(value).union(*map(names, value.values())) if isinstance(value, dict) else set()
-
     table.insert(ROWS, *SETTINGS)
     table.insert(ROWS)
     reports = [grebe.json("index", command, table.path) for command in ("repair", "rebuild", "stats")]
-    found = names([*reports, grebe.json("index", "check", "memory")])
-    assert "problem" in found and [name for name in found if not re.search(rf"[`.]{name}[`.]", MANUAL)] == []
+    found = field_names([*reports, grebe.json("index", "check", "memory")])
+    assert "problem" in found and unmentioned(found, MANUAL) == []

@@ -9,7 +9,7 @@ from support.indexes import GLOBAL, KINDS, PER_PARTITION, RECORD_FOLDER, SERVED,
 from support.interrupt import has_written_data, kill_upsert, traces_of
 from support.readers import check_rows, check_table, read_hudi_rs
 from support.rows import assert_same_rows, tuples
-from support.samples import NO_PACKING, SETTINGS, batch, counts, keyed, numbered, random_text
+from support.samples import BARE_KEYS, NO_PACKING, SETTINGS, batch, counts, keyed, numbered, random_text
 
 MOVE_OPTIONS = {
     "global-bloom": "hoodie.bloom.index.update.partition.path",
@@ -28,7 +28,7 @@ def test_a_key_moves_and_returns(table):
         return {"id": key, "year": year, "month": month, "ts": ts}
 
     settings = ("--key", "id", "--partition", "year,month", "--order-by", "ts")
-    spelling = options({"hoodie.write.complex.keygen.new.encoding": True})
+    spelling = options({BARE_KEYS: True})
     table.upsert([row("a", 2025, 1, 1), row("b", 2025, 1, 1)], *settings, *spelling)
     bystander = ("b", "year=2025/month=1", 1)
     for year, month, ts in ((2026, 7, 2), (2025, 1, 3)):
@@ -69,29 +69,13 @@ def test_a_key_under_another_partition_is_another_row(table):
 
 @on(KINDS)
 def test_keys_are_exact_bytes(table):
-    long = "k" * 5000
-    keys = [
-        "a",
-        "A",
-        "a ",
-        " a",
-        "á",
-        "a\u0301",
-        "a\0",
-        "a\0b",
-        "ß",
-        "ss",
-        "😀",
-        "😁",
-        "'\\\"%_",
-        f"{long}1",
-        f"{long}2",
-    ]
+    keys = ["a", "A", "a ", " a", "\u00e1", "a\u0301", "a\0", "a\0b", "ß", "ss", "😀", "😁", "07", "7", "！", "a\n"]
+    keys += ["'\\\"%_", "k" * 5000 + "1", "k" * 5000 + "2"]
     table.upsert(keyed(keys[::2]), *SETTINGS, *NO_PACKING)
-    assert counts(table.upsert(keyed(keys, ts=2))) == {"updated": 8, "inserted": 7}
-    assert counts(table.delete(keyed(keys[1::2], ts=2))) == {"deleted": 7}
+    assert counts(table.upsert(keyed(keys, ts=2))) == {"updated": 10, "inserted": 9}
+    assert counts(table.delete(keyed(keys[1::2], ts=2))) == {"deleted": 9}
     check_located(table, *keys)
-    check_rows(table, keyed(keys[::2], ts=2))
+    check_table(table, keyed(keys[::2], ts=2))
 
 
 @on(["global-bloom", "simple", "global-simple", "record", "memory", *SERVED])

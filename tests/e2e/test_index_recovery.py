@@ -6,7 +6,7 @@ import time
 import pytest
 
 from support import layout
-from support.command import options
+from support.command import ONLY_SMALL_FILES, options
 from support.indexes import KINDS, SERVED, STORED, check_located, differences, on
 from support.interrupt import Stepped, fail_at_step, frozen_upsert, has_written_data, kill_at_step, kill_upsert
 from support.readers import check_rows
@@ -143,8 +143,7 @@ def test_an_error_at_each_step(grebe, table):
 def test_a_failed_write_leaves_the_index_as_it_was(grebe, table):
     load(table)
     large = table.file_of(keyed(["a", *numbered(0, 5000)], "p2", ts=2, v=random_text(5001)))
-    limited = ("sh", "-c", 'trap "" XFSZ; ulimit -f 100; exec "$@"', "sh")
-    assert "too large" in grebe.fails("upsert", table.path, large, under=limited)
+    assert "too large" in grebe.fails("upsert", table.path, large, under=ONLY_SMALL_FILES)
     table.check_index()
     table.refuses(keyed(["b", None], "p2"))
     table.check_index()

@@ -7,9 +7,8 @@ import pytest
 from support import layout
 from support.command import options
 from support.rows import tuples
-from support.samples import counts
+from support.samples import BARE_KEYS, counts
 
-BARE_KEYS = "hoodie.write.complex.keygen.new.encoding"
 ADOPTING = ("--index", "bloom")
 
 

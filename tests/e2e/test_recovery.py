@@ -6,11 +6,11 @@ import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import fastavro
 import pyarrow as pa
 import pytest
 
 from support import layout
+from support.command import ONLY_SMALL_FILES
 from support.indexes import GLOBAL, KINDS, STORED, on
 from support.interrupt import frozen_upsert, has_begun, has_written_data, kill_upsert, traces_of
 from support.readers import check_rows, check_table, read_hudi_rs
@@ -37,16 +37,10 @@ def at_once(table, batches, *flags):
         return list(pool.map(lambda file: table.upsert(file, *flags), files))
 
 
-def read_avro(path):
-    with path.open("rb") as file:
-        (record,) = fastavro.reader(file)
-    return record
-
-
 def assert_rolled_back(table, instant):
     assert traces_of(table.path, instant) == []
     assert layout.pending_instants(table.path) == []
-    records = [read_avro(table.path / f".hoodie/{time}.rollback") for time in layout.instants(table.path, "rollback")]
+    records = map(layout.read_record, layout.timeline_files(table.path, "rollback").values())
     assert [record["commitsRollback"] for record in records].count([instant]) == 1
 
 
@@ -104,8 +98,7 @@ def test_a_killed_first_write(table):
 
 
 def test_a_write_that_cannot_store_its_data_cleans_up(loaded):
-    limited = ("sh", "-c", 'trap "" XFSZ; ulimit -f 100; exec "$@"', "sh")
-    assert "too large" in loaded.grebe.fails("upsert", loaded.path, loaded.file_of(NEW), under=limited)
+    assert "too large" in loaded.grebe.fails("upsert", loaded.path, loaded.file_of(NEW), under=ONLY_SMALL_FILES)
     assert layout.base_files(loaded.path) == loaded.live_files()
     assert layout.pending_instants(loaded.path) == []
     check_rows(loaded, OLD)

@@ -88,13 +88,6 @@ def test_an_empty_batch_makes_no_commit(table):
     assert layout.fingerprint(table.path) == before
 
 
-def test_keys_are_exact_bytes(table):
-    keys = ["a", "A", "a ", " a", "\u00e1", "a\u0301", "a\0", "a\0b", "a\n", "07", "7", "！", "😀", "k" * 5000]
-    table.upsert(keyed(keys), *SETTINGS)
-    assert counts(table.upsert(keyed(keys, ts=2))) == {"updated": len(keys)}
-    check_table(table, keyed(keys, ts=2))
-
-
 @pytest.mark.parametrize(
     ("kind", "value", "text", "key"),
     [

@@ -12,10 +12,20 @@ from support.command import options
 from support.indexes import GLOBAL, KINDS, STORED, on
 from support.readers import check_rows, check_table
 from support.rows import tuples
-from support.samples import KEEPING_LOGS, NO_PACKING, SETTINGS, THOROUGH, batch, counts, keyed, numbered, random_text
+from support.samples import (
+    BARE_KEYS,
+    KEEPING_LOGS,
+    NO_PACKING,
+    SETTINGS,
+    THOROUGH,
+    batch,
+    counts,
+    keyed,
+    numbered,
+    random_text,
+)
 
 MIB = 1 << 20
-BARE_KEYS = "hoodie.write.complex.keygen.new.encoding"
 
 # One of each way to find a key: by filter, by hash and in a store.
 ON_READ_KINDS = KINDS if THOROUGH else ["bloom", "bucket", "record"]

@@ -13,6 +13,8 @@ from support.paths import BUILD, sanitizers
 
 PROGRAM = BUILD / "grebe"
 TIMEOUT_SECONDS = 300
+# For `under`: a write beyond 50 KiB of a file fails.
+ONLY_SMALL_FILES = ("sh", "-c", 'trap "" XFSZ; ulimit -f 100; exec "$@"', "sh")
 # Sanitizers exit with 1 by default, which would pass for a refusal.
 SANITIZER_OPTIONS = {
     "ASAN_OPTIONS": "exitcode=99",

@@ -10,6 +10,7 @@ THOROUGH = os.environ.get("GREBE_THOROUGH") == "1"
 SCHEMA = pa.schema([("id", pa.string()), ("part", pa.string()), ("ts", pa.int64()), ("v", pa.string())])
 SETTINGS = ("--key", "id", "--partition", "part", "--order-by", "ts")
 KEYWORDS = {"key": "id", "partition": "part", "order_by": "ts"}  # The same, for the Python package.
+BARE_KEYS = "hoodie.write.complex.keygen.new.encoding"
 NO_PACKING = ("-o", "hoodie.parquet.small.file.limit=0")
 # A merge-on-read table whose logs stay until it is compacted by hand.
 KEEPING_LOGS = ("--type", "mor", *NO_PACKING, "-o", "hoodie.compact.inline=false")
