@@ -2,12 +2,14 @@
 # SANITIZE       sanitizers to build with, such as address,undefined
 # WERROR         ON makes compiler warnings errors
 # ARGS           passed on to pytest, the benchmark or the fuzzers
+# SWEEPS         part of the names of the fault sweeps that `make interop` is to run; by default all counted ones
 # SWEEP_TMPDIR   where `make interop` runs the fault sweep, which is much faster in memory
 comma := ,
 SANITIZE ?=
 BUILD ?= build$(if $(SANITIZE),-$(subst $(comma),-,$(SANITIZE)))
 WERROR ?= OFF
 ARGS ?=
+SWEEPS ?=
 SWEEP_TMPDIR ?= $(or $(TMPDIR),/tmp)
 
 export GREBE_BUILD := $(abspath $(BUILD))
@@ -22,7 +24,8 @@ configure = cmake -S . -B "$(BUILD)" --log-level=WARNING \
 	-DGREBE_SANITIZE="$(SANITIZE)" -DGREBE_WERROR=$(WERROR) -DGREBE_TESTS=$(1)
 compile = cmake --build "$(BUILD)" --parallel $(JOBS)
 
-.PHONY: all demo test-build test test-threads interop-setup interop test-browser test-installs bench fuzz lint format clean
+.PHONY: all demo test-build test test-threads interop-jars interop-setup interop test-browser test-installs bench \
+	fuzz lint format clean
 .NOTPARALLEL:
 
 all:
@@ -53,8 +56,11 @@ test-threads:
 	@scripts/setup.sh test s3
 	GREBE_BUILD="$(abspath build-thread)" "$(PYTHON)" -m pytest $(THREADED_TESTS) --numprocesses $(JOBS) $(ARGS)
 
-interop-setup:
-	@scripts/setup.sh test spark hbase s3 hadoop-aws $(addprefix hudi-,$(HUDI_RELEASES))
+interop-jars:
+	@scripts/setup.sh hbase hadoop-aws $(addprefix hudi-,$(HUDI_RELEASES))
+
+interop-setup: interop-jars
+	@scripts/setup.sh test spark s3
 
 # One JVM can load only one Hudi bundle, so each release has its own run. Unless GREBE_THOROUGH is set, the older ones
 # get only the tests in which they differ most.
@@ -67,7 +73,7 @@ interop: all interop-setup
 	"$(PYTHON)" -m pytest tests/s3 --numprocesses $(JOBS) $(ARGS)
 	"$(PYTHON)" -m pytest tests/spark $(ARGS)
 	GREBE_THOROUGH=1 TMPDIR="$(SWEEP_TMPDIR)" "$(PYTHON)" -m pytest tests/e2e/test_faults.py -m counted -raP \
-		--numprocesses $(JOBS) $(ARGS)
+		-k "$(SWEEPS)" --numprocesses $(JOBS) $(ARGS)
 
 test-browser: all
 	@scripts/setup.sh test browser
