@@ -2,9 +2,20 @@
 #include "steps.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 
-static bool allocates(const char *call) { return step_succeeds(STEP_ALLOCATES, call, NULL); }
+static _Thread_local bool is_spared __attribute__((tls_model("initial-exec")));
+
+static bool allocates(const char *call) { return is_spared || step_succeeds(STEP_ALLOCATES, call, NULL); }
+
+/* A sanitizer asks this as each thread starts, and aborts if it finds no memory. Grebe never calls it. */
+int pthread_getattr_np(pthread_t th, pthread_attr_t *attr) {
+    is_spared = true;
+    int error = REAL(pthread_getattr_np)(th, attr);
+    is_spared = false;
+    return error;
+}
 
 void *malloc(size_t size) { return allocates("malloc") ? REAL(malloc)(size) : NULL; }
 
