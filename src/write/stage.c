@@ -1,11 +1,10 @@
-/* Reads the input, gives its rows the table's types, checks them, and spools them by partition. */
+/* Reads the input, gives its rows the table's types, and checks them. */
 #include "write/work.h"
 
 #include "column/cast.h"
 #include "column/text.h"
 #include "format/jsonl/json_write.h"
-#include "index/bucket.h"
-#include "storage/router.h"
+#include "write/dispatch.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,18 +23,9 @@ typedef struct stager {
     grebe_column *columns; /* The staged columns of the batch: shallow copies of its own and of the converted. */
     size_t bad_row;        /* SIZE_MAX unless a failure is that of a row. */
     bool spoils_batch;     /* That row is only the first to show a fault of them all. */
-    grebe_router router;
-    grebe_map destinations; /* By the raw values of the partition columns, and the bucket. */
-    uint64_t routed;        /* Counts the batches. */
-    grebe_buf met;          /* The destinations of this batch. */
-    grebe_buf values, path, rows;
+    grebe_dispatcher dispatcher;
+    grebe_buf record; /* Of a row that is set aside. */
 } stager;
-
-typedef struct destination {
-    grebe_part *part;
-    uint64_t batch;  /* The count of the last batch that it was met in, */
-    uint32_t number; /* and its place among that batch's. */
-} destination;
 
 static bool refers_to(const grebe_column_ref *refs, size_t count, size_t column) {
     for (size_t i = 0; i < count; i++)
@@ -187,109 +177,6 @@ static grebe_status convert(stager *s, grebe_error *err) {
     return GREBE_OK;
 }
 
-static grebe_bytes raw_value(const grebe_column_ref *ref, const grebe_column *columns, size_t row) {
-    const grebe_column *top = &columns[ref->path[0]];
-    if (grebe_column_ref_is_null(ref, top, row)) return (grebe_bytes){0};
-    const grebe_column *column = grebe_column_ref_leaf(ref, top);
-    size_t width = grebe_kind_width(column->field->kind);
-    if (width > 0) return (grebe_bytes){column->values.data + row * width, width};
-    if (column->field->kind == GREBE_BOOL) return grebe_bytes_of(grebe_column_bool_at(column, row) ? "1" : "0");
-    return grebe_column_bytes_at(column, row);
-}
-
-/* Bytes that are the same for two rows only if their parts are. Cheaper than the path itself, which must be at hand
- * only if it goes by time. */
-static grebe_bytes raw_part(stager *s, size_t row, uint32_t bucket) {
-    const grebe_keys *keys = &s->work->keys;
-    if (keys->partition_count == 1 && bucket == GREBE_NO_BUCKET && keys->by_time == NULL)
-        return raw_value(keys->partition, s->columns, row);
-    s->values.size = 0;
-    grebe_buf_u32(&s->values, bucket);
-    for (size_t i = 0; i < keys->partition_count; i++) {
-        grebe_bytes value =
-            keys->by_time != NULL ? grebe_buf_bytes(&s->path) : raw_value(&keys->partition[i], s->columns, row);
-        grebe_buf_u32(&s->values, (uint32_t)value.size);
-        grebe_buf_bytes_append(&s->values, value);
-    }
-    return grebe_buf_bytes(&s->values);
-}
-
-static grebe_status make_path(stager *s, size_t row, grebe_error *err) {
-    s->bad_row = row;
-    GREBE_TRY(grebe_keys_partition(&s->work->keys, s->columns, row, &s->path, err));
-    s->bad_row = SIZE_MAX;
-    return GREBE_OK;
-}
-
-static grebe_status find_destination(stager *s, size_t row, destination **found, grebe_error *err) {
-    grebe_work *w = s->work;
-    const grebe_buckets *buckets = &w->index.buckets;
-    uint32_t bucket = buckets->count == 0
-                          ? GREBE_NO_BUCKET
-                          : grebe_bucket_of_key(buckets, grebe_column_bytes_at(&s->columns[w->key_column], row));
-    if (w->keys.by_time != NULL) GREBE_TRY(make_path(s, row, err));
-    grebe_bytes raw = raw_part(s, row, bucket);
-    GREBE_TRY(grebe_buf_status(&s->values, err));
-    if ((*found = grebe_map_get(&s->destinations, raw)) != NULL) return GREBE_OK;
-    GREBE_TRY(make_path(s, row, err));
-    const grebe_partition *partition = NULL;
-    GREBE_TRY(grebe_snapshot_partition(w->snapshot, (const char *)s->path.data, &partition, err));
-    destination *made = grebe_calloc(1, sizeof *made);
-    grebe_status st = made == NULL ? grebe_fail_memory(err) : grebe_work_part(w, partition, bucket, &made->part, err);
-    if (st == GREBE_OK) st = grebe_map_add(&s->destinations, raw, made, err);
-    if (st == GREBE_OK)
-        *found = made;
-    else
-        free(made);
-    return st;
-}
-
-/* Input is often sorted by partition, and a column is constant exactly if it equals itself moved by one row. */
-static bool is_constant(const grebe_column_ref *ref, const grebe_column *columns) {
-    const grebe_column *column = &columns[ref->path[0]];
-    if (ref->depth > 1 || column->null_count > 0 || column->field->kind == GREBE_BOOL) return false;
-    grebe_bytes first = raw_value(ref, columns, 0);
-    const uint32_t *offsets = GREBE_ITEMS(column->offsets, const uint32_t);
-    uint32_t uneven = 0;
-    for (size_t i = 0, rows = grebe_kind_is_bytes(column->field->kind) ? column->length : 0; i < rows; i++)
-        uneven |= (offsets[i + 1] - offsets[i]) ^ (uint32_t)first.size;
-    return uneven == 0 &&
-           (first.size == 0 || memcmp(first.data, first.data + first.size, (column->length - 1) * first.size) == 0);
-}
-
-static grebe_status route(stager *s, grebe_error *err) {
-    const grebe_keys *keys = &s->work->keys;
-    size_t length = s->batch->length;
-    bool constant = s->work->index.buckets.count == 0;
-    for (size_t i = 0; i < keys->partition_count; i++)
-        constant = constant && is_constant(&keys->partition[i], s->columns);
-    destination *to = NULL;
-    GREBE_TRY(find_destination(s, 0, &to, err));
-    if (constant) return grebe_router_add(&s->router, &to->part->rows, s->columns, NULL, NULL, length, err);
-
-    uint32_t *numbers = grebe_buf_reset(&s->rows, (3 * length + 1) * sizeof *numbers);
-    if (numbers == NULL) return grebe_fail_memory(err);
-    s->met.size = 0;
-    s->routed++;
-    for (size_t row = 0; row < length; row++) {
-        GREBE_TRY(find_destination(s, row, &to, err));
-        if (to->batch != s->routed) {
-            *to = (destination){to->part, s->routed, (uint32_t)GREBE_LENGTH(s->met, grebe_part *)};
-            GREBE_PUSH(&s->met, to->part);
-            GREBE_TRY(grebe_buf_status(&s->met, err));
-        }
-        numbers[row] = to->number;
-    }
-    uint32_t *rows = numbers + length;
-    uint32_t *ends = rows + length;
-    size_t count = GREBE_LENGTH(s->met, grebe_part *);
-    grebe_rows_by_group(numbers, length, count, rows, ends);
-    for (size_t i = 0, first = 0; i < count; first = ends[i++])
-        GREBE_TRY(grebe_router_add(&s->router, &GREBE_ITEMS(s->met, grebe_part *)[i]->rows, s->columns, rows + first,
-                                   NULL, ends[i] - first, err));
-    return GREBE_OK;
-}
-
 /* Spools all of the rows or none. */
 static grebe_status stage_rows(stager *s, size_t first, size_t count, grebe_error *err) {
     s->batch = count == s->whole.length ? &s->whole : &s->excerpt;
@@ -299,9 +186,10 @@ static grebe_status stage_rows(stager *s, size_t first, size_t count, grebe_erro
     if (count < s->whole.length) grebe_column_append_range(&s->excerpt, &s->whole, first, count);
     GREBE_TRY(grebe_column_status(&s->excerpt, err));
     GREBE_TRY(convert(s, err));
-    GREBE_TRY(route(s, err));
-    s->work->rows_in += count;
-    return GREBE_OK;
+    grebe_status st = grebe_dispatch(&s->dispatcher, s->columns, count, err);
+    s->bad_row = s->dispatcher.bad_row;
+    if (st == GREBE_OK) s->work->rows_in += count;
+    return st;
 }
 
 /* Sets a row of the whole batch aside, or else fails by its place. `err` holds its fault. */
@@ -314,13 +202,13 @@ static grebe_status refuse_row(stager *s, size_t row, grebe_error *err) {
         snprintf(place, sizeof place, "%s: row %" PRIu64, grebe_input_name(s->work->input, s->split),
                  s->rows_before + row + 1);
     if (s->work->rejects == NULL || s->spoils_batch) return grebe_wrap(err, st, "%s", place);
-    s->values.size = 0;
+    s->record.size = 0;
     if (s->source->record != NULL)
-        grebe_buf_bytes_append(&s->values, s->source->record(s->source, row));
+        grebe_buf_bytes_append(&s->record, s->source->record(s->source, row));
     else
-        grebe_json_write(&s->whole, row, &s->values);
-    GREBE_TRY(grebe_buf_status(&s->values, err));
-    return grebe_rejects_add(s->work->rejects, place, err->message, grebe_buf_bytes(&s->values), err);
+        grebe_json_write(&s->whole, row, &s->record);
+    GREBE_TRY(grebe_buf_status(&s->record, err));
+    return grebe_rejects_add(s->work->rejects, place, err->message, grebe_buf_bytes(&s->record), err);
 }
 
 /* Checks go column by column, and stop at a bad row. To set it aside, the rows before it are tried without it; after
@@ -365,7 +253,7 @@ static grebe_status stage_batches(stager *s, grebe_error *err) {
     if ((s->columns = grebe_calloc(w->staged.child_count, sizeof *s->columns)) == NULL) return grebe_fail_memory(err);
     for (;; s->rows_before += s->whole.length) {
         GREBE_TRY(grebe_rows_next(s->source, &s->whole, err));
-        if (s->whole.length == 0) return grebe_router_flush(&s->router, err);
+        if (s->whole.length == 0) return grebe_router_flush(&s->dispatcher.router, err);
         GREBE_TRY(stage_batch(s, err));
         GREBE_TRY(grebe_job_advance(w->job, s->whole.length, err));
     }
@@ -373,22 +261,16 @@ static grebe_status stage_batches(stager *s, grebe_error *err) {
 
 static grebe_status stage_split(void *context, size_t split, grebe_error *err) {
     grebe_work *w = context;
-    stager s = {.work = w,
-                .split = split,
-                .router = {.spool = w->spool,
+    grebe_router router = {.spool = w->spool,
                            .schema = &w->staged,
                            .budget = grebe_job_thread_memory(w->job) / 4,
-                           .order = (w->first_split + split) << 32}};
+                           .order = (w->first_split + split) << 32};
+    stager s = {.work = w, .split = split, .dispatcher = {.work = w, .router = router}};
     grebe_error fault; /* The caller's may be NULL, and is not for rows that are set aside. */
     grebe_status st = stage_batches(&s, &fault);
     if (st != GREBE_OK) grebe_error_set(err, st, "%s", fault.message);
-    grebe_buf_free(&s.values);
-    grebe_buf_free(&s.path);
-    grebe_buf_free(&s.met);
-    grebe_buf_free(&s.rows);
-    for (size_t i = 0; i < grebe_map_count(&s.destinations); i++) free(grebe_map_at(&s.destinations, i));
-    grebe_map_free(&s.destinations);
-    grebe_router_free(&s.router);
+    grebe_buf_free(&s.record);
+    grebe_dispatcher_free(&s.dispatcher);
     free(s.columns);
     grebe_column_free(&s.converted);
     grebe_column_free(&s.mark);

@@ -16,7 +16,7 @@ from support.readers import check_rows, check_table
 from support.rows import assert_same_rows, tuples
 from support.s3_relay import refusal
 from support.s3_table import ONE_TRY, RemoteTable
-from support.samples import SETTINGS, batch, counts, keyed, numbered, random_text
+from support.samples import SETTINGS, batch, counts, keyed, numbered, random_text, spread
 from support.servers import PATIENCE_SECONDS
 
 ROWS = batch(("a", "p", 1, "x"), ("b", "q", 1, "y"))
@@ -186,6 +186,14 @@ def test_a_large_file_goes_up_in_parts_and_comes_down_in_ranges(s3, table, relay
     relay.exchanges = []
     assert len(table.grebe.rows("read", table.path, "--columns", "ts", env=relay.environment)) == len(large)
     assert sum(exchange.received for exchange in relay.exchanges) < 3 * MIB
+
+
+def test_the_partitions_of_a_batch_are_listed_side_by_side(table, relay):
+    relay.rule = Meeting(lambda request: "/part=" in request.query.get("prefix", ""))
+    rows = spread(numbered(0, 6), 3)
+    table.upsert(rows, *SETTINGS, "--threads", 1, env=relay.environment)
+    assert relay.rule.took_place
+    check_rows(table, rows)
 
 
 def test_threads_that_open_an_object_together_fetch_it_once(table, relay):
