@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 from bench.scale.tables import Point
 
-# `record` goes first: its index is built with the table, and the others' upserts would leave it behind.
 EMBEDDED = ("record", "bloom", "global-bloom", "simple", "global-simple")
 WITHOUT_HBASE = (*EMBEDDED, "bucket", "memory", "redis", "mysql")
 EVERY_KIND = (*WITHOUT_HBASE, "hbase")

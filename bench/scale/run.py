@@ -26,7 +26,7 @@ def run_grid(
     for plan in plans:
         if time.monotonic() < end:
             measure(program, folder, plan, repeats)
-        if untimed_kinds(program, folder, plan):
+        if untimed_kinds(folder, plan):
             print(f"NOT TIMED: {plan.point.name}\n")
         else:
             cases += cases_of(program, folder, plan)

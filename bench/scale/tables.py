@@ -143,7 +143,7 @@ class Table:
             yield first + file * rows
 
     def name_index(self, kind: str) -> None:
-        """For a kind that stores nothing. `index rebuild` would do the same, after reading every key."""
+        """For a kind that stores nothing, or is in step. `index rebuild` would first read every key."""
         lines = self.settings.read_text().splitlines()
         kept = [line for line in lines if not line.startswith(("#", "hoodie.index.", "grebe.index."))]
         self.settings.write_text("\n".join([*kept, f"hoodie.index.type={kind}\n"]))
@@ -176,3 +176,6 @@ class Table:
         for version in range(2, 2 + SETTLING_COMMITS):
             self.run("upsert", partial, self.file_of(np.arange(1), version), *STEADY)
         partial.rename(self.path)
+        if point.order == "ordered" and not point.buckets:  # A table that is written to has its key ranges remembered.
+            self.name_index("global-bloom")
+            self.run("upsert", self.path, self.file_of(np.arange(1), 2 + SETTLING_COMMITS), *STEADY)

@@ -1,11 +1,11 @@
-"""Times one kind of index at one point. Each result has a file of its own, so a run that is stopped can be resumed."""
+"""Times the kinds of index at one point. Each result has a file of its own, so a run that is stopped can be resumed."""
 
 import ctypes
+import itertools
 import json
 import os
 import sys
 import time
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -15,12 +15,11 @@ from bench.process import time_command
 from bench.results import expect
 from bench.scale.grid import Plan
 from bench.scale.tables import BATCHES, STEADY, Batch, Point, Table
-from bench.servers import server_flags, server_for
+from bench.servers import SERVED, server_flags, server_for
 from tests.support.hbase import Cluster
 from tests.support.servers import Server
 
 ENOUGH_CPU_SECONDS = 1.5
-LONG_RUN_CPU_SECONDS = 4
 HBASE_WARM_UP_LOOKUPS = 10
 UNUSED_TURN = 10**6
 RESULTS = "results"
@@ -65,15 +64,10 @@ def lookup_file(table: Table, batch: Batch) -> Path:
     return table.file_of(batch.numbers(table.point, UNUSED_TURN), 0)
 
 
-def enough(runs: list[Run]) -> bool:
-    """Noise matters little to a long run. It is long by processor time, which a stall of the disk does not add to."""
-    first, *later = (run.cpu_seconds for run in runs)
-    return first >= LONG_RUN_CPU_SECONDS or sum(later) >= ENOUGH_CPU_SECONDS
-
-
 class Timer:
     def __init__(self, table: Table, kind: str, server: Server | Cluster | None) -> None:
         self.table, self.kind, self.server = table, kind, server
+        self.timing = Timing()
 
     def command(self, *words: str | Path) -> tuple[Run, Any]:
         before = cpu_seconds_of(self.server)
@@ -98,39 +92,38 @@ class Timer:
         file = self.table.file_of(batch.numbers(self.table.point, turn), version)
         return self.write("upsert", file, updated=batch.stored(self.table.point), inserted=batch.inserts)
 
-    def switch(self) -> None:
-        if self.server:
-            self.table.store_index(self.kind, server_flags(self.server))
-            # Filling HBase has compiled only its code for writing.
-            for _ in range(HBASE_WARM_UP_LOOKUPS if self.kind == "hbase" else 0):
-                self.look_up(BATCHES["scatter"])
-        elif self.kind == "record":
-            self.table.store_record_index()
-        else:
-            if "bloom" in self.kind and self.table.point.order == "ordered":
-                # A table that is written to has its key ranges remembered.
-                self.table.name_index("global-bloom")
-                Timer(self.table, "global-bloom", None).upsert(Batch(1))
+    def fill_server(self, server: Server | Cluster) -> None:
+        self.table.store_index(self.kind, server_flags(server))
+        # Filling HBase has compiled only its code for writing.
+        for _ in range(HBASE_WARM_UP_LOOKUPS if self.kind == "hbase" else 0):
+            self.look_up(BATCHES["scatter"])
+
+    def has_enough(self, runs: list[Run]) -> bool:
+        """The first run may have found the page cache cold. HBase is compiled as it runs, so it gets every run."""
+        return self.kind != "hbase" and sum(run.cpu_seconds for run in runs[1:]) >= ENOUGH_CPU_SECONDS
+
+    def take_turn(self, step: str, batch: str) -> None:
+        runs = self.timing.runs.setdefault(f"{batch} {step}", [])
+        if self.has_enough(runs):
+            return
+        if not self.server:
             self.table.name_index(self.kind)
+        runs.append((self.look_up if step == "lookup" else self.upsert)(BATCHES[batch]))
+        self.timing.load_average = os.getloadavg()[0]
 
-    def repeated(self, run: Callable[[Batch], Run], batch: Batch, most: int) -> list[Run]:
-        """HBase is compiled as it runs, so it gets every run."""
-        runs = [run(batch)]
-        while len(runs) < most and (self.kind == "hbase" or not enough(runs)):
-            runs.append(run(batch))
-        return runs
 
-    def measure(self, most: int) -> Timing:
-        self.switch()
-        timing = Timing()
-        for name, batch in BATCHES.items():
-            # On merge-on-read, a delete with an ordering value reads the stored row, which an update need not.
-            if self.table.point.type == "cow":
-                timing.runs[f"{name} lookup"] = self.repeated(self.look_up, batch, most)
-            if batch.timed_upsert:
-                timing.runs[f"{name} upsert"] = self.repeated(self.upsert, batch, most)
-        timing.load_average = os.getloadavg()[0]
-        return timing
+def time_in_turn(timers: list[Timer], repeats: int) -> None:
+    """So that a change in the machine's speed meets all kinds. `record` has its upserts first, since it could not catch
+    up with the others'."""
+    # On merge-on-read, a delete with an ordering value reads the stored row, which an update need not.
+    looking = [timer for timer in timers if timer.table.point.type == "cow"]
+    for batch, _, timer in itertools.product(BATCHES, range(repeats), looking):
+        timer.take_turn("lookup", batch)
+    written = [name for name, batch in BATCHES.items() if batch.timed_upsert]
+    for is_record in True, False:
+        writing = [timer for timer in timers if (timer.kind == "record") == is_record]
+        for batch, _, timer in itertools.product(written, range(repeats), writing):
+            timer.take_turn("upsert", batch)
 
 
 def result_path(folder: Path, point: Point, kind: str) -> Path:
@@ -151,28 +144,32 @@ def store(path: Path, value: object) -> None:
     path.with_suffix(".partial").rename(path)
 
 
-def untimed_kinds(program: Path, folder: Path, plan: Plan) -> list[tuple[Table, list[str]]]:
-    """By the table that they run on."""
-    by_point: dict[Point, list[str]] = {}
-    for kind in plan.kinds:
-        if not result_path(folder, plan.point, kind).exists():
-            by_point.setdefault(plan.point.for_kind(kind), []).append(kind)
-    return [(Table(program, point, folder), kinds) for point, kinds in by_point.items()]
+def untimed_kinds(folder: Path, plan: Plan) -> list[str]:
+    return [kind for kind in plan.kinds if not result_path(folder, plan.point, kind).exists()]
 
 
 def prepare(program: Path, folder: Path, plan: Plan) -> None:
     """The work that needs no quiet machine. What is done already is skipped."""
-    for table, kinds in untimed_kinds(program, folder, plan):
-        print(f"  scale, building {table.point.name}", file=sys.stderr)
+    print(f"  scale, building {plan.point.name}", file=sys.stderr)
+    for kind in untimed_kinds(folder, plan):
+        table = Table(program, plan.point.for_kind(kind), folder)
         table.build()
-        if "record" in kinds:
+        if kind == "record":
             table.store_record_index()
 
 
 def measure(program: Path, folder: Path, plan: Plan, repeats: int) -> None:
-    for table, kinds in untimed_kinds(program, folder, plan):
-        settle(list(files_under(table.path)))
-        for kind in kinds:
-            print(f"  scale, {time.strftime('%X')}, {plan.point.name}, {kind}", file=sys.stderr)
-            with server_for(kind, folder / "server", plan.point.keys) as server:
-                store(result_path(folder, plan.point, kind), Timer(table, kind, server).measure(repeats))
+    """A table has one stored index at a time, so each server has its turns alone."""
+    kinds = untimed_kinds(folder, plan)
+    together = [kind for kind in kinds if kind not in SERVED]
+    for group in filter(None, [together, *([kind] for kind in kinds if kind in SERVED)]):
+        print(f"  scale, {time.strftime('%X')}, {plan.point.name}, {', '.join(group)}", file=sys.stderr)
+        with server_for(group[0], folder / "server", plan.point.keys) as server:
+            timers = [Timer(Table(program, plan.point.for_kind(kind), folder), kind, server) for kind in group]
+            if server:
+                timers[0].fill_server(server)
+            else:
+                settle([file for path in {timer.table.path for timer in timers} for file in files_under(path)])
+            time_in_turn(timers, repeats)
+        for timer in timers:
+            store(result_path(folder, plan.point, timer.kind), timer.timing)
