@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from bench.scale.tables import Point
 
+# `record` goes first, so that it warms the table up and stays in step.
 EMBEDDED = ("record", "bloom", "global-bloom", "simple", "global-simple")
 WITHOUT_HBASE = (*EMBEDDED, "bucket", "memory", "redis", "mysql")
 EVERY_KIND = (*WITHOUT_HBASE, "hbase")

@@ -176,6 +176,3 @@ class Table:
         for version in range(2, 2 + SETTLING_COMMITS):
             self.run("upsert", partial, self.file_of(np.arange(1), version), *STEADY)
         partial.rename(self.path)
-        if point.order == "ordered" and not point.buckets:  # A table that is written to has its key ranges remembered.
-            self.name_index("global-bloom")
-            self.run("upsert", self.path, self.file_of(np.arange(1), 2 + SETTLING_COMMITS), *STEADY)

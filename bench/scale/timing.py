@@ -21,6 +21,8 @@ from tests.support.servers import Server
 
 ENOUGH_CPU_SECONDS = 1.5
 HBASE_WARM_UP_LOOKUPS = 10
+WARM_UP_UPSERTS = 3
+WRITTEN = [name for name, batch in BATCHES.items() if batch.timed_upsert]
 UNUSED_TURN = 10**6
 RESULTS = "results"
 
@@ -98,6 +100,16 @@ class Timer:
         for _ in range(HBASE_WARM_UP_LOOKUPS if self.kind == "hbase" else 0):
             self.look_up(BATCHES["scatter"])
 
+    def warm_up(self) -> None:
+        """Makes the table like one that is written to: its key ranges are remembered, and an upsert frees as much
+        room as it takes."""
+        if self.table.point.order == "ordered" and not self.table.point.buckets:
+            self.table.name_index("global-bloom")
+            Timer(self.table, "global-bloom", None).upsert(Batch(1))
+        self.table.name_index(self.kind)
+        for batch, _ in itertools.product(WRITTEN, range(WARM_UP_UPSERTS)):
+            self.upsert(BATCHES[batch])
+
     def has_enough(self, runs: list[Run]) -> bool:
         """The first run may have found the page cache cold. HBase is compiled as it runs, so it gets every run."""
         return self.kind != "hbase" and sum(run.cpu_seconds for run in runs[1:]) >= ENOUGH_CPU_SECONDS
@@ -119,10 +131,9 @@ def time_in_turn(timers: list[Timer], repeats: int) -> None:
     looking = [timer for timer in timers if timer.table.point.type == "cow"]
     for batch, _, timer in itertools.product(BATCHES, range(repeats), looking):
         timer.take_turn("lookup", batch)
-    written = [name for name, batch in BATCHES.items() if batch.timed_upsert]
     for is_record in True, False:
         writing = [timer for timer in timers if (timer.kind == "record") == is_record]
-        for batch, _, timer in itertools.product(written, range(repeats), writing):
+        for batch, _, timer in itertools.product(WRITTEN, range(repeats), writing):
             timer.take_turn("upsert", batch)
 
 
@@ -169,7 +180,10 @@ def measure(program: Path, folder: Path, plan: Plan, repeats: int) -> None:
             if server:
                 timers[0].fill_server(server)
             else:
-                settle([file for path in {timer.table.path for timer in timers} for file in files_under(path)])
+                first_by_table = {timer.table.path: timer for timer in reversed(timers)}
+                for timer in first_by_table.values():
+                    timer.warm_up()
+                settle([file for path in first_by_table for file in files_under(path)])
             time_in_turn(timers, repeats)
         for timer in timers:
             store(result_path(folder, plan.point, timer.kind), timer.timing)
