@@ -5,7 +5,7 @@ from html import escape
 
 Lines = dict[str, list[tuple[int, float]]]  # By name: files and seconds.
 COLOURS = ["2f7ed8", "d9730d", "1f9d6b", "b455c2", "d6455d", "7d8896", "a38a00", "169db3", "a5694f", "7b6fe0"]
-WIDTH, HEIGHT = 330, 270  # Of a panel.
+WIDTH, HEIGHT = 340, 270  # Of a panel.
 LEFT, RIGHT, TOP, BOTTOM = 62, 305, 34, 226
 KEY_HEIGHT, KEY_WIDTH = 30, 122
 
