@@ -78,6 +78,8 @@ class Timer:
         return Run(cost.seconds, cost.cpu_seconds + served, served, cost.peak_bytes), json.loads(output)
 
     def write(self, command: str, file: Path, **counts: int) -> Run:
+        if not self.server:  # Such kinds take turns on one table.
+            self.table.name_index(self.kind)
         run, report = self.command(command, self.table.path, file, *STEADY)
         for name, count in counts.items():
             expect(f"rows {name}", report[name], count)
@@ -104,9 +106,7 @@ class Timer:
         """Makes the table like one that is written to: its key ranges are remembered, and an upsert frees as much
         room as it takes."""
         if self.table.point.order == "ordered" and not self.table.point.buckets:
-            self.table.name_index("global-bloom")
             Timer(self.table, "global-bloom", None).upsert(Batch(1))
-        self.table.name_index(self.kind)
         for batch, _ in itertools.product(WRITTEN, range(WARM_UP_UPSERTS)):
             self.upsert(BATCHES[batch])
 
@@ -118,8 +118,6 @@ class Timer:
         runs = self.timing.runs.setdefault(f"{batch} {step}", [])
         if self.has_enough(runs):
             return
-        if not self.server:
-            self.table.name_index(self.kind)
         runs.append((self.look_up if step == "lookup" else self.upsert)(BATCHES[batch]))
         self.timing.load_average = os.getloadavg()[0]
 
